@@ -14,7 +14,7 @@ class Reading : public InFolder {
   std::string error(const std::string& text) {
     return error_of([&] { read(text); });
   }
-  Dataset load(double rate = 0) { return load_dataset(at(""), Task::kClassification, rate); }
+  Dataset load(double rate = 0) { return load_dataset(at(""), Task::kClassification, {.rate = rate}); }
 };
 
 TEST_F(Reading, ATableGivesTheSameSamplesHoweverItWasSaved) {
@@ -90,7 +90,7 @@ TEST_F(Reading, ALabelsFileGivesStretchesGroupsAndSides) {
   EXPECT_EQ(std::tuple(first.begin, first.end, first.group, first.side), std::tuple(1, 4, "ann", Side::kTest));
   EXPECT_EQ(dataset.segments[1].length(), 2);
   EXPECT_THAT(error_of([&] { load(); }), AllOf(HasSubstr("line 3"), HasSubstr("--rate")));
-  EXPECT_THAT(error_of([&] { load_dataset(at(""), Task::kRegression, 2); }), HasSubstr("not 'Up'"));
+  EXPECT_THAT(error_of([&] { load_dataset(at(""), Task::kRegression, {.rate = 2}); }), HasSubstr("not 'Up'"));
   put("Labels.csv", "file,label\nb.csv,x\n");
   EXPECT_THAT(error_of([&] { load(); }), AllOf(HasSubstr("line 2"), HasSubstr("no file")));
 }

@@ -1,7 +1,9 @@
 #include "base/files.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cerrno>
@@ -72,6 +74,33 @@ std::string read_file(const Path& path, int64_t limit) {
     fail("cannot read {}: {}", path.string(), std::strerror(errno));
   }
   return content;
+}
+
+std::string ending_of(const Path& path) { return lower_case(path.extension().string()); }
+
+InputFile::InputFile(const Path& path) : descriptor_(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
+  if (descriptor_ < 0) fail("cannot read {}: {}", path.string(), std::strerror(errno));
+}
+
+InputFile::~InputFile() { close(descriptor_); }
+
+size_t InputFile::size() const { return std::max<off_t>(lseek(descriptor_, 0, SEEK_END), 0); }
+
+size_t InputFile::read(size_t offset, std::span<char> into) const {
+  size_t done = 0;
+  while (done < into.size()) {
+    const ssize_t count = pread(descriptor_, &into[done], into.size() - done, static_cast<off_t>(offset + done));
+    if (count < 0) fail("it cannot be read: {}", std::strerror(errno));
+    if (count == 0) break;
+    done += count;
+  }
+  return done;
+}
+
+std::string InputFile::first_bytes(size_t most) const {
+  std::string bytes(std::min(most, size()), '\0');
+  bytes.resize(read(0, bytes));
+  return bytes;
 }
 
 void write_files(const Path& folder, const FileSet& files) {

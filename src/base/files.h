@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <map>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -13,6 +14,26 @@ using Path = std::filesystem::path;
 
 // Refuses a file larger than `limit` bytes before reading any of it.
 std::string read_file(const Path& path, int64_t limit = int64_t{1} << 31);
+
+// Such as ".csv", in lower case.
+std::string ending_of(const Path& path);
+
+// A file that is read in parts. Errors leave it to the caller to name it, unless it cannot be opened.
+class InputFile {
+ public:
+  explicit InputFile(const Path& path);
+  InputFile(const InputFile&) = delete;
+  InputFile& operator=(const InputFile&) = delete;
+  ~InputFile();
+
+  [[nodiscard]] size_t size() const;
+  // Returns how many bytes there were, which is fewer only at the end of the file.
+  [[nodiscard]] size_t read(size_t offset, std::span<char> into) const;
+  [[nodiscard]] std::string first_bytes(size_t most) const;
+
+ private:
+  int descriptor_;
+};
 
 // Contents by path, relative to some folder.
 using FileSet = std::map<Path, std::string>;

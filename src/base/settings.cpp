@@ -51,6 +51,7 @@ class TomlValue : public SettingValue {
   }
 
   [[nodiscard]] bool is_table() const override { return node_.is_table(); }
+  [[nodiscard]] bool is_list() const override { return node_.is_array(); }
 
   void for_each(const std::function<void(const std::string&, const SettingValue&)>& visit) const override {
     if (!is_table()) fail("it must be a table of keys");
@@ -99,6 +100,11 @@ std::string quote_setting(const std::string& text) {
   std::ostringstream quoted;
   quoted << toml::toml_formatter(toml::value(text), toml::format_flags::allow_unicode_strings);
   return quoted.str();
+}
+
+void SettingsWriter::list(std::string_view key, std::vector<std::string> values) {
+  std::ranges::transform(values, values.begin(), quote_setting);
+  plain(key, fmt::format("[{}]", fmt::join(values, ", ")), !values.empty());
 }
 
 }  // namespace smidge

@@ -1,6 +1,8 @@
 // TOML files of settings. Every error names the file and the line.
 #pragma once
 
+#include <fmt/format.h>
+
 #include <functional>
 #include <map>
 #include <string>
@@ -26,6 +28,7 @@ class SettingValue {
   [[nodiscard]] virtual int64_t integer(int64_t low, int64_t high) const = 0;
   [[nodiscard]] virtual bool flag() const = 0;
   [[nodiscard]] virtual bool is_table() const = 0;
+  [[nodiscard]] virtual bool is_list() const = 0;
 
   // For a table: visits each entry in file order.
   virtual void for_each(const std::function<void(const std::string& key, const SettingValue&)>& visit) const = 0;
@@ -39,5 +42,21 @@ void read_settings(std::string_view text, const std::string& file,
 
 // Text as a TOML string.
 std::string quote_setting(const std::string& text);
+
+class SettingsWriter {
+ public:
+  void table(std::string_view name) { text_ += fmt::format("\n[{}]\n", name); }
+  template <class Plain>
+  void plain(std::string_view key, const Plain& value, bool present = true) {
+    if (present) text_ += fmt::format("{} = {}\n", key, value);
+  }
+  // These leave out what is empty.
+  void quoted(std::string_view key, const std::string& value) { plain(key, quote_setting(value), !value.empty()); }
+  void list(std::string_view key, std::vector<std::string> values);
+  [[nodiscard]] const std::string& text() const { return text_; }
+
+ private:
+  std::string text_;
+};
 
 }  // namespace smidge

@@ -2,10 +2,12 @@
 
 #include <fast_float/fast_float.h>
 #include <fmt/format.h>
+#include <utf8proc.h>
 
 #include <algorithm>
 #include <cctype>
 #include <cstring>
+#include <memory>
 #include <numeric>
 
 #include "base/error.h"
@@ -27,6 +29,16 @@ size_t edit_distance(std::string_view a, std::string_view b) {
   return row.back();
 }
 
+// Bytes that are not UTF-8 stay as they are.
+std::string map_unicode(std::string_view text, int options) {
+  if (std::ranges::all_of(text, [](unsigned char letter) { return letter < 128; })) return std::string(text);
+  utf8proc_uint8_t* mapped = nullptr;
+  const auto size = utf8proc_map(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &mapped,
+                                 static_cast<utf8proc_option_t>(options | UTF8PROC_STABLE | UTF8PROC_COMPOSE));
+  const std::unique_ptr<void, void (*)(void*)> release(mapped, std::free);
+  return size < 0 ? std::string(text) : std::string(reinterpret_cast<const char*>(mapped), size);
+}
+
 }  // namespace
 
 std::string_view trim(std::string_view text) {
@@ -40,6 +52,12 @@ std::string lower_case(std::string_view text) {
   for (char& letter : lower) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
   return lower;
 }
+
+std::string fold(std::string_view text) {
+  return lower_case(map_unicode(text, UTF8PROC_COMPAT | UTF8PROC_CASEFOLD | UTF8PROC_IGNORE));
+}
+
+std::string composed(std::string_view text) { return map_unicode(text, 0); }
 
 std::vector<std::string> split(std::string_view text, std::string_view separators) {
   std::vector<std::string> pieces;
@@ -66,7 +84,7 @@ std::string nearest(std::string_view word, const std::vector<std::string>& names
 }
 
 size_t choose(std::string_view word, const std::vector<std::string>& names, std::string_view what) {
-  const auto found = std::ranges::find(names, lower_case(word), lower_case);
+  const auto found = std::ranges::find(names, fold(word), fold);
   if (found == names.end()) {
     fail("there is no {} '{}'; did you mean '{}'? The choices are {}", what, word, nearest(word, names),
          fmt::join(names, ", "));

@@ -12,6 +12,12 @@ namespace smidge {
 std::string_view trim(std::string_view text);
 std::string lower_case(std::string_view text);
 
+// One form for all the ways to write a word in Unicode and in letter case. It is for comparing, not for showing.
+std::string fold(std::string_view text);
+
+// With accents joined to their letters, as most systems but macOS store them.
+std::string composed(std::string_view text);
+
 // The non-empty pieces between any of the separators.
 std::vector<std::string> split(std::string_view text, std::string_view separators);
 

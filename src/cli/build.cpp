@@ -21,7 +21,7 @@ void build_and_save(const Options& options, Output& output) {
   const bool is_project = lower_case(options.source.extension().string()) == ".toml";
   const Path file = is_project ? options.source : options.source / "project.toml";
   const bool has_project = is_project || std::filesystem::is_regular_file(file);
-  Project project = has_project ? read_project(file) : Project{.path = options.source};
+  Project project = has_project ? read_project(file) : Project{{.path = options.source}};
   for (const auto& override : options.overrides) override(project);
   if (const std::optional<Board>& board = options.target.board) {
     project.board = board->name;
@@ -59,7 +59,8 @@ Action build_command(Command& command) {
   options->target.declare(command);
   setting("--data", "DIR", "Recordings to use in place of the project's",
           [](Project& project, Text text) { project.path = text; });
-  setting("--rate", "HZ", "Samples a second", [](Project& project, Text text) { project.rate = parse_rate(text); });
+  setting("--rate", "HZ", "Samples a second",
+          [](Project& project, Text text) { project.reading.rate = parse_rate(text); });
   setting("--window", "LENGTH", "The signal behind each decision: 2s, 250ms, or a number of samples",
           [](Project& project, Text text) {
             parse_duration(text);

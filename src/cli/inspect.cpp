@@ -105,9 +105,9 @@ std::string describe_classes(const Dataset& dataset, size_t total, Json& json) {
 }
 
 void inspect_data(const Path& path, double rate, Output& output) {
-  const bool is_one = is_recording_file(path) && !std::filesystem::is_directory(path);
-  const Dataset dataset = is_one ? make_dataset({{.file = path}}, {read_recording(path)}, Task::kClassification, rate)
-                                 : load_dataset(path, Task::kClassification, rate);
+  const Dataset dataset = load_dataset(path, Task::kClassification, {.rate = rate}, false);
+  const bool is_one = dataset.labels.empty();
+  rate = dataset.rate;
   size_t samples = 0;
   for (const Segment& segment : dataset.segments) samples += segment.length();
   Json& json = output.json = {{"channels", dataset.channels()}, {"samples", samples}};

@@ -1,60 +1,12 @@
 #include "data/dataset.h"
 
-#include <xxhash.h>
-
 #include <algorithm>
 #include <cmath>
 #include <limits>
 #include <map>
 
-#include "base/error.h"
-#include "base/text.h"
-#include "data/table.h"
-
 namespace smidge {
 namespace {
-
-// Compares samples, not file bytes, so that a copy saved in another format is found too.
-std::vector<size_t> find_originals(const std::vector<Recording>& recordings) {
-  std::map<std::pair<uint64_t, uint64_t>, size_t> first_with_hash;
-  std::vector<size_t> originals;
-  for (const Recording& recording : recordings) {
-    const XXH128_hash_t hash = XXH3_128bits(recording.samples.data(), recording.samples.size() * sizeof(float));
-    originals.push_back(first_with_hash.try_emplace({hash.low64, hash.high64}, originals.size()).first->second);
-  }
-  return originals;
-}
-
-void unify_channels(std::vector<Recording>& recordings) {
-  const auto named = std::ranges::find_if(recordings, [](const Recording& one) { return !one.channel_names.empty(); });
-  const Recording& model = named != recordings.end() ? *named : recordings.front();
-  for (Recording& recording : recordings) match_channels(recording, model.channels, model.channel_names, model.path);
-  recordings.front().channel_names = model.channel_names;
-}
-
-// Spellings that differ only in letter case are one class, under the first spelling.
-std::map<std::string, int> number_labels(const std::vector<LabelRow>& rows, std::vector<std::string>& labels) {
-  std::map<std::string, int> numbers;
-  for (const LabelRow& row : rows) {
-    if (numbers.try_emplace(lower_case(row.label)).second) labels.push_back(row.label);
-  }
-  std::ranges::sort(labels, natural_less, lower_case);
-  for (int i = 0; i < std::ssize(labels); ++i) numbers[lower_case(labels[i])] = i;
-  return numbers;
-}
-
-void place_segment(Segment& segment, const LabelRow& row, const Recording& recording, double rate) {
-  if ((row.start || row.end) && rate == 0) fail("its times need the sample rate; give --rate, or rate under [data]");
-  if (row.end && *row.end <= row.start.value_or(0)) fail("it ends at or before its start");
-  const auto length = static_cast<double>(recording.length());
-  const double begin = std::round(row.start.value_or(0) * rate);
-  if (begin >= length) {
-    fail("it starts at {} s, but {} lasts {:g} s at {:g} Hz", row.start.value_or(0), recording.path.string(),
-         length / rate, rate);
-  }
-  segment.begin = static_cast<size_t>(begin);
-  segment.end = static_cast<size_t>(row.end ? std::min(std::round(*row.end * rate), length) : length);
-}
 
 // From at most a few thousand evenly spaced pairs of samples.
 float small_change(const Dataset& dataset, const Segments& segments, int channel, size_t total_length) {
@@ -74,41 +26,36 @@ float small_change(const Dataset& dataset, const Segments& segments, int channel
 
 }  // namespace
 
-Dataset make_dataset(const std::vector<LabelRow>& rows, std::vector<Recording> recordings, Task task, double rate) {
-  unify_channels(recordings);
-  Dataset dataset{.task = task, .recordings = std::move(recordings)};
-  dataset.originals = find_originals(dataset.recordings);
-  std::map<std::string, size_t> index_of_file;
-  for (const Recording& recording : dataset.recordings) index_of_file.emplace(recording.path, index_of_file.size());
-  std::map<std::string, int> label_numbers;
-  if (task == Task::kClassification) label_numbers = number_labels(rows, dataset.labels);
-  for (const LabelRow& row : rows) {
-    Segment segment{.recording = index_of_file.at(row.file), .group = lower_case(row.group), .side = row.side};
-    within(row.origin, [&] {
-      place_segment(segment, row, dataset.recordings[segment.recording], rate);
-      if (task == Task::kClassification) {
-        segment.label = label_numbers.at(lower_case(row.label));
-      } else if (const std::optional<double> target = Table::number(row.label); target && std::abs(*target) < 1e30) {
-        segment.target = static_cast<float>(*target);
-      } else {
-        fail("regression needs a number as the label, not '{}'", row.label);
-      }
-    });
-    dataset.segments.push_back(std::move(segment));
+size_t cut_away(Segments& from, const Segments& others, size_t shortest,
+                const std::function<size_t(const Segment&)>& recording_of) {
+  using Span = std::pair<size_t, size_t>;
+  std::map<size_t, std::vector<Span>> taken;
+  for (const Segment& one : others) taken[recording_of(one)].emplace_back(one.begin, one.end);
+  // Each span reaches as far as any before it, so that their ends are sorted too.
+  for (auto& [recording, spans] : taken) {
+    std::ranges::sort(spans);
+    for (size_t i = 1; i < spans.size(); ++i) spans[i].second = std::max(spans[i].second, spans[i - 1].second);
   }
-  return dataset;
-}
-
-Dataset load_dataset(const Path& path, Task task, double rate) {
-  std::vector<std::string> notes;
-  const std::vector<LabelRow> rows = find_labels(path, notes);
-  std::vector<std::string> names(rows.size());
-  std::ranges::transform(rows, names.begin(), [](const LabelRow& row) { return row.file.string(); });
-  std::ranges::sort(names, natural_less);
-  names.erase(std::unique(names.begin(), names.end()), names.end());
-  Dataset dataset = make_dataset(rows, read_recordings({names.begin(), names.end()}), task, rate);
-  dataset.notes = std::move(notes);
-  return dataset;
+  Segments kept;
+  size_t changed = 0;
+  for (const Segment& segment : from) {
+    Segment rest = segment;
+    const auto keep_until = [&](size_t end) {
+      if (end < rest.begin + shortest) return;
+      kept.push_back(rest);
+      kept.back().end = end;
+    };
+    const std::vector<Span>& spans = taken[recording_of(segment)];
+    for (auto span = std::ranges::upper_bound(spans, rest.begin, {}, &Span::second);
+         span != spans.end() && span->first < rest.end; ++span) {
+      keep_until(span->first);
+      rest.begin = span->second;
+    }
+    keep_until(rest.end);
+    changed += rest.begin != segment.begin ? 1 : 0;
+  }
+  from = std::move(kept);
+  return changed;
 }
 
 std::vector<Example> cut_windows(const Dataset& dataset, const Segments& segments, const Framing& framing) {

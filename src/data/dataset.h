@@ -1,6 +1,7 @@
 // Labelled recordings in memory, and the windows that are cut from them.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -10,7 +11,7 @@
 
 namespace smidge {
 
-// A stretch of one recording with one answer. Positions count samples.
+// A stretch of one recording with one answer and no gap. Positions count samples.
 struct Segment {
   size_t recording = 0;
   size_t begin = 0;
@@ -31,7 +32,10 @@ struct Dataset {
   Segments segments;
   std::vector<std::string> labels;  // in natural order; none in regression
   std::vector<std::string> notes;   // what the user should know was left out
+  double rate = 0;                  // of all the recordings; 0 if unknown
+  size_t point_length = 0;          // the samples around each point label; 0 if there are none
 
+  [[nodiscard]] bool is_audio() const { return recordings.front().is_audio; }
   [[nodiscard]] int channels() const { return recordings.front().channels; }
   [[nodiscard]] const std::vector<std::string>& channel_names() const { return recordings.front().channel_names; }
   [[nodiscard]] const float* samples_at(const Segment& segment, size_t position) const {
@@ -39,9 +43,22 @@ struct Dataset {
   }
 };
 
-// `rate` is 0 if unknown; a labels file with times then fails.
-Dataset load_dataset(const Path& path, Task task, double rate);
-Dataset make_dataset(const std::vector<LabelRow>& rows, std::vector<Recording> recordings, Task task, double rate);
+// Unless it `needs_labels`, recordings that have none give a dataset with no classes.
+Dataset load_dataset(const Path& path, Task task, const ReadSettings& settings = {}, bool needs_labels = true);
+
+// `rate` is 0 if unknown; labels with times then fail.
+Dataset make_dataset(const std::vector<LabelRow>& rows, std::vector<Recording> recordings, Task task, double rate,
+                     size_t point_length = 0);
+
+// Fails, with the reason and the fix, if the rate is unknown. `what` needs it.
+void require_rate(const Dataset& dataset, std::string_view what);
+
+// Fails if the settings name a group that the data does not have.
+void check_groups(const Dataset& dataset, const ReadSettings& settings);
+
+// Takes the samples of `others` out of `from`, and drops pieces under `shortest`. Returns how many segments lost any.
+size_t cut_away(Segments& from, const Segments& others, size_t shortest,
+                const std::function<size_t(const Segment&)>& recording_of);
 
 struct Framing {
   int window = 1;

@@ -1,161 +1,327 @@
 #include "data/labels.h"
 
+#include <unistd.h>
+
 #include <algorithm>
+#include <array>
 #include <map>
+#include <set>
 
 #include "base/error.h"
 #include "base/text.h"
-#include "data/recording.h"
-#include "data/table.h"
+#include "data/label_files.h"
+#include "data/names.h"
+#include "data/source.h"
 
 namespace smidge {
 namespace fs = std::filesystem;
 namespace {
 
-std::optional<Side> parse_side(std::string_view text) {
-  const std::map<std::string, Side> sides = {{"", Side::kUnassigned},           {"train", Side::kTrain},
-                                             {"training", Side::kTrain},        {"test", Side::kTest},
-                                             {"val", Side::kValidation},        {"valid", Side::kValidation},
-                                             {"validation", Side::kValidation}, {"testing", Side::kTest}};
-  const auto found = sides.find(lower_case(text));
-  return found == sides.end() ? std::nullopt : std::optional(found->second);
+void sort_naturally(std::vector<Path>& paths) {
+  std::ranges::sort(paths, natural_less, [](const Path& path) -> const std::string& { return path.native(); });
 }
 
-class LabelsFile {
- public:
-  explicit LabelsFile(Path path) : path_(std::move(path)) {}
+bool is_hidden(const Path& path) {
+  const std::string name = lower_case(path.filename().string());
+  return name.starts_with('.') || name.starts_with("~$") || name == "__macosx";
+}
 
-  std::vector<LabelRow> read() {
-    const std::string text = read_file(path_);
-    std::vector<LabelRow> rows;
-    within(path_.string(), [&] {
-      Table(text).for_each_row([&](size_t line, std::span<const std::string> fields) {
-        if (columns_.contains("file") && columns_.contains("label")) {
-          rows.push_back(within(fmt::format("line {}", line), [&] { return parse_row(fields); }));
-          rows.back().origin = fmt::format("{}: line {}", path_.string(), line);
-        } else {
-          read_header(fields);
-        }
-      });
-      if (rows.empty()) fail("it needs a header with the columns file and label, and a row for each recording");
+bool is_data_folder(const Path& folder) { return !is_hidden(folder) && !fs::exists(folder / "model.smidge"); }
+
+std::vector<Path> files_below(const Path& folder) {
+  std::vector<Path> paths;
+  fs::recursive_directory_iterator entries(folder, fs::directory_options::follow_directory_symlink);
+  for (const fs::directory_entry& entry : entries) {
+    if (!entry.is_directory()) {
+      if (!is_hidden(entry.path())) paths.push_back(entry.path());
+    } else if (!is_data_folder(entry.path())) {
+      entries.disable_recursion_pending();
+    } else if (entries.depth() >= 16) {
+      fail("{} lies more than 16 folders deep; is a link pointing at its own folder?", entry.path().string());
+    }
+  }
+  sort_naturally(paths);
+  return paths;
+}
+
+bool is_note(const Path& path) {
+  constexpr std::array kNotes = {"readme", "license", "licence", "notes"};
+  return std::ranges::count(kNotes, lower_case(path.stem().string())) > 0;
+}
+
+bool seems_a_recording(const Path& path) {
+  if (!has_recording_ending(path) || lower_case(path.stem().string()) == "labels") return false;
+  if (ending_of(path) != ".json" || access(path.c_str(), R_OK) != 0) return true;
+  const std::string start = InputFile(path).first_bytes(4096);  // settings and reports are JSON too
+  return start.empty() || start.find("\"protected\"") != std::string::npos ||
+         start.find("\"payload\"") != std::string::npos;
+}
+
+bool is_left_out(const Path& relative, const ReadSettings& settings) {
+  return matches_any(relative, settings.exclude) || (!settings.files.empty() && !matches_any(relative, settings.files));
+}
+
+bool is_joined_to_another(const Path& path, const Texts& join) {
+  const auto holds = [&](const std::string& part) { return path.filename().string().find(part) != std::string::npos; };
+  return std::ranges::any_of(join, holds) && !holds(join[0]);
+}
+
+// Recordings by their names without endings, to find the one that an annotation is named after.
+class Namesakes {
+ public:
+  explicit Namesakes(const std::vector<Path>& recordings) {
+    for (const Path& path : recordings) {
+      by_stem_.emplace(fold(path.stem().native()), path);
+      by_place_.emplace(fold((path.parent_path() / path.stem()).native()), path);
+    }
+  }
+
+  // For "a.txt", "a.wav.txt", "a_labels.txt" or "a.Table.1.selections.txt", that is "a.wav". One in `folder` comes
+  // first; one elsewhere must be the only one of its name.
+  [[nodiscard]] std::optional<Path> find(const Path& folder, const Path& name) const {
+    for (std::string stem = fold(name.stem().native()); !stem.empty();) {
+      if (const auto near = by_place_.find(fold((folder / stem).native())); near != by_place_.end())
+        return near->second;
+      if (by_stem_.count(stem) == 1) return by_stem_.find(stem)->second;
+      const size_t cut = stem.find_last_of(stem.ends_with("labels") || stem.ends_with("label") ? "._- " : ".");
+      stem.resize(cut == std::string::npos ? 0 : cut);
+    }
+    return std::nullopt;
+  }
+
+ private:
+  std::multimap<std::string, Path> by_stem_;
+  std::map<std::string, Path> by_place_;
+};
+
+std::vector<Path> entries_of(const Path& folder) {
+  std::vector<Path> entries(fs::directory_iterator(folder), {});
+  sort_naturally(entries);
+  return entries;
+}
+
+// Edge Impulse names its files "label.name.ending".
+bool has_dotted_name(const Path& path) { return path.stem().native().find('.') != std::string::npos; }
+
+class Labeller {
+ public:
+  Labeller(const ReadSettings& settings, Texts& notes) : settings_(settings), notes_(notes) {}
+
+  std::vector<LabelRow> label_file(const Path& path) {
+    if (ending_of(path) == ".labels") {
+      return without_left_out(path, within(path.string(), [&] { return read_edge_impulse_labels(path, notes_); }));
+    }
+    if (is_raven_table(path)) {
+      return annotate({list_files(folder_of(path), settings_).recordings, {path}}, {});
+    }
+    if (lower_case(path.stem().string()) == "labels" || is_label_table(path, settings_)) {
+      return without_left_out(path, within(path.string(), [&] { return read_label_table(path, settings_); }));
+    }
+    return {{.file = path, .origin = path, .from_path = true}};
+  }
+
+  std::vector<LabelRow> label_folder(const Path& folder, bool may_have_sides = true) {
+    if (const std::optional<Path> file = labels_file_in(folder)) return label_file(*file);
+    std::vector<Path> folders = entries_of(folder);
+    std::erase_if(folders, [&](const Path& path) {
+      return !fs::is_directory(path) || !is_data_folder(path) || matches_any(path.filename(), settings_.exclude);
     });
+    const auto sides =
+        may_have_sides ? std::ranges::count_if(folders, [&](const Path& one) { return is_side(one); }) : 0;
+    if (sides == 0 || sides < std::ssize(folders)) {
+      if (sides > 1)
+        fail("{} holds other folders beside the train and test ones; move them into those, or away", folder.string());
+      return label_by_paths(folder, folders);
+    }
+    std::vector<LabelRow> rows;
+    for (const Path& side : folders) {
+      for (LabelRow& row : label_folder(side, false)) {
+        row.side = parse_side(side.filename().string()).value_or(Side::kUnassigned);
+        rows.push_back(std::move(row));
+      }
+    }
     return rows;
   }
 
  private:
-  void read_header(std::span<const std::string> fields) {
-    const std::map<std::string, std::string> synonyms = {{"filename", "file"}, {"path", "file"}, {"class", "label"}};
-    columns_.clear();
-    width_ = fields.size();
-    for (size_t column = 0; column < fields.size(); ++column) {
-      const std::string heading = lower_case(fields[column]);
-      const std::string name(trim(heading.substr(0, heading.find("(s)"))));
-      columns_[name] = column;
-      if (synonyms.contains(name)) columns_.emplace(synonyms.at(name), column);
+  static Path folder_of(const Path& file) { return file.has_parent_path() ? file.parent_path() : "."; }
+
+  [[nodiscard]] std::optional<Path> labels_file_in(const Path& folder) const {
+    for (const Path& path : entries_of(folder)) {
+      const std::string name = lower_case(path.filename().string());
+      const bool is_other_table = (name == "labels.txt" || name == "labels.tsv") && is_label_table(path, settings_);
+      if (name == "labels.csv" || name == "info.labels" || is_other_table) return path;
     }
+    return std::nullopt;
   }
 
-  [[nodiscard]] LabelRow parse_row(std::span<const std::string> fields) const {
-    if (fields.size() > width_) {
-      fail("it has {} values where the header has {}; quote a value that holds the separator", fields.size(), width_);
-    }
-    const auto field = [&](const char* name) {
-      const auto column = columns_.find(name);
-      return column != columns_.end() && column->second < fields.size() ? fields[column->second] : std::string();
-    };
-    const auto seconds = [&](const char* name) -> std::optional<double> {
-      if (field(name).empty()) return std::nullopt;
-      const std::optional<double> value = Table::number(field(name));
-      if (!value || !(*value >= 0 && *value < 1e12)) fail("the {} '{}' is not a number of seconds", name, field(name));
-      return value;
-    };
-    if (field("file").empty() || field("label").empty()) fail("it needs both a file and a label");
-    std::string name = field("file");
-    std::ranges::replace(name, '\\', '/');
-    const Path file = (path_.parent_path() / name).lexically_normal();
-    if (!fs::is_regular_file(file)) fail("there is no file {}; paths start at the labels file's folder", file.string());
-    const std::optional<Side> side = parse_side(field("split"));
-    if (!side) fail("the split '{}' is not train, validation or test", field("split"));
-    return {file, field("label"), seconds("start"), seconds("end"), field("group"), *side};
+  // A class may be called "train", so a folder is a side of the split only if it has classes of its own.
+  [[nodiscard]] bool is_side(const Path& folder) const {
+    if (!parse_side(folder.filename().string())) return false;
+    if (labels_file_in(folder) || !settings_.names.empty() || !settings_.label_column.empty()) return true;
+    const FileListing listing = list_files(folder, settings_);
+    const auto is_nested = [&](const Path& file) { return file.parent_path() != folder; };
+    return !listing.annotations.empty() || std::ranges::any_of(listing.recordings, is_nested) ||
+           (!listing.recordings.empty() && std::ranges::all_of(listing.recordings, has_dotted_name));
   }
 
-  Path path_;
-  std::map<std::string, size_t> columns_;
-  size_t width_ = 0;
+  [[nodiscard]] std::vector<LabelRow> without_left_out(const Path& labels_file, std::vector<LabelRow> rows) const {
+    const Path folder = labels_file.parent_path().lexically_normal();
+    std::erase_if(rows,
+                  [&](const LabelRow& row) { return is_left_out(row.file.lexically_proximate(folder), settings_); });
+    return rows;
+  }
+
+  std::vector<LabelRow> label_by_paths(const Path& folder, const std::vector<Path>& folders) {
+    const FileListing listing = list_files(folder, settings_);
+    if (listing.recordings.empty()) {
+      const auto is_archive = [](const Path& path) { return ending_of(path) == ".zip"; };
+      fail("{} holds no recordings{}", folder.string(),
+           !settings_.files.empty() ? " that match files under [data]"
+           : std::ranges::any_of(entries_of(folder), is_archive)
+               ? "; unpack its .zip files"
+               : "; for tables with an unusual ending, set files under [data], such as \"*.log\"");
+    }
+    std::map<Path, std::string> classes;
+    std::set<std::string> class_names;
+    for (const Path& file : listing.recordings) {
+      const Path relative = file.lexically_relative(folder);
+      if (relative.has_parent_path()) class_names.insert(classes[file] = *relative.begin());
+    }
+    if (!listing.annotations.empty()) return annotate(listing, classes);
+    const bool by_folder =
+        !classes.empty() && settings_.label_column.empty() && settings_.names.find("{label}") == std::string::npos;
+    const bool by_dots = classes.empty() && std::ranges::all_of(listing.recordings, has_dotted_name);
+    std::vector<LabelRow> rows;
+    for (const Path& file : listing.recordings) {
+      if (by_folder && !classes.contains(file)) continue;
+      const std::string label = by_dots ? split(file.stem().native(), ".")[0] : classes[file];
+      rows.push_back({.file = file, .label = label, .origin = file, .from_path = true});
+    }
+    for (const Path& inner : folders) {
+      if (by_folder && settings_.files.empty() && !class_names.contains(inner.filename())) {
+        notes_.push_back(fmt::format("{} holds no recordings, so it is not a class", inner.string()));
+      }
+    }
+    if (const size_t loose = listing.recordings.size() - rows.size()) {
+      notes_.push_back(fmt::format("{} files in {} are in no class folder, and were left out", loose, folder.string()));
+    }
+    return rows;
+  }
+
+  // A label with no text takes the name of its recording's class folder.
+  std::vector<LabelRow> annotate(const FileListing& listing, std::map<Path, std::string> classes) {
+    const Namesakes namesakes(listing.recordings);
+    std::vector<LabelRow> rows;
+    std::set<Path> annotated;
+    Texts errors;
+    const auto add = [&](const Path& path) {
+      const auto recording_called = [&](const Path& name) {
+        const std::optional<Path> found = namesakes.find(folder_of(path), name);
+        if (!found && (listing.recordings.size() != 1 || name != path)) {
+          fail("no recording, or more than one, is named like {}; put it beside the labels", name.filename().string());
+        }
+        return *annotated.insert(found ? *found : listing.recordings[0]).first;
+      };
+      std::vector<LabelRow> own = read_annotations(path, settings_);
+      // An empty file says that nothing happens in its recording.
+      if (own.empty() && namesakes.find(folder_of(path), path))
+        rows.push_back({.file = recording_called(path), .origin = path});
+      for (LabelRow& row : own) {
+        row.file = recording_called(row.file.empty() ? path : row.file);
+        if (row.label.empty()) row.label = classes.contains(row.file) ? classes[row.file] : "event";
+        rows.push_back(std::move(row));
+      }
+    };
+    for (const Path& path : listing.annotations) {
+      try {
+        within(path.string(), [&] { add(path); });
+      } catch (const Error& error) {
+        errors.emplace_back(error.what());
+      }
+    }
+    fail_with_all(std::move(errors));
+    if (const size_t bare = listing.recordings.size() - annotated.size()) {
+      notes_.push_back(fmt::format("{} recordings have no file of labels, and were left out", bare));
+    }
+    return rows;
+  }
+
+  const ReadSettings& settings_;
+  Texts& notes_;
 };
 
-struct Listing {
-  std::optional<Path> labels_file;
-  std::vector<Path> folders;
-  int loose_recordings = 0;
-};
-
-Listing list_folder(const Path& folder) {
-  Listing listing;
-  for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
-    const std::string name = lower_case(entry.path().filename().string());
-    if (!entry.is_directory()) {
-      if (name == "labels.csv") listing.labels_file = entry.path();
-      if (is_recording_file(entry.path())) ++listing.loose_recordings;
-    } else if (!name.starts_with('.') && name != "__macosx" && !fs::exists(entry.path() / "model.smidge")) {
-      listing.folders.push_back(entry.path());
+void apply_name_pattern(std::vector<LabelRow>& rows, const std::string& pattern) {
+  Texts errors;
+  for (LabelRow& row : rows) {
+    std::optional<NameFields> fields = match_name(row.file, pattern);
+    const std::optional<Side> side = fields ? parse_side((*fields)["split"]) : std::nullopt;
+    if (!side) {
+      errors.push_back(fmt::format("{} is not named like \"{}\"; rename it, or exclude it under [data]",
+                                   row.file.string(), pattern));
+      continue;
     }
+    if (row.from_path && fields->contains("label")) row.label = fields->at("label");
+    if (row.group.empty()) row.group = (*fields)["group"];
+    if (row.side == Side::kUnassigned) row.side = *side;
   }
-  std::ranges::sort(listing.folders, natural_less,
-                    [](const Path& path) -> const std::string& { return path.native(); });
-  return listing;
-}
-
-std::vector<LabelRow> label_by_folder(const Path& folder, const Listing& listing, std::vector<std::string>& notes) {
-  std::vector<LabelRow> rows;
-  for (const Path& class_folder : listing.folders) {
-    const std::vector<Path> files = find_recordings(class_folder);
-    if (files.empty())
-      notes.push_back(fmt::format("{} holds no recordings, so it is not a class", class_folder.string()));
-    for (const Path& file : files) {
-      rows.push_back({.file = file, .label = class_folder.filename().string(), .origin = class_folder.string()});
-    }
-  }
-  if (rows.empty()) {
-    fail("{} holds no {}recordings; put .csv or .npy files in a folder for each class, or list them in a labels.csv",
-         folder.string(), listing.loose_recordings > 0 ? "labelled " : "");
-  }
-  if (listing.loose_recordings > 0) {
-    notes.push_back(fmt::format("{} files in {} are in no class folder, and were left out", listing.loose_recordings,
-                                folder.string()));
-  }
-  return rows;
+  errors.erase(std::unique(errors.begin(), errors.end()), errors.end());
+  fail_with_all(std::move(errors));
 }
 
 }  // namespace
 
-std::vector<LabelRow> find_labels(const Path& path, std::vector<std::string>& notes) {
-  if (!fs::exists(path)) fail("there is no file or folder {}", path.string());
-  if (!fs::is_directory(path)) return LabelsFile(path).read();
-  const Listing listing = list_folder(path);
-  if (listing.labels_file) return LabelsFile(*listing.labels_file).read();
+std::optional<Side> parse_side(std::string_view text) {
+  static const std::map<std::string, Side> sides = {{"", Side::kUnassigned},           {"train", Side::kTrain},
+                                                    {"training", Side::kTrain},        {"test", Side::kTest},
+                                                    {"val", Side::kValidation},        {"valid", Side::kValidation},
+                                                    {"validation", Side::kValidation}, {"testing", Side::kTest}};
+  const auto found = sides.find(label_key(text));
+  return found == sides.end() ? std::nullopt : std::optional(found->second);
+}
 
-  // A class may be called "train", so a folder is a side of the split only if it holds classes of its own.
-  const auto is_side = [](const Path& folder) {
-    if (!parse_side(folder.filename().string())) return false;
-    const Listing inner = list_folder(folder);
-    return inner.labels_file || !inner.folders.empty();
+FileListing list_files(const Path& folder, const ReadSettings& settings) {
+  FileListing listing;
+  std::vector<Path> texts;
+  const auto add_recording = [&](const Path& path) {
+    if (!is_left_out(path.lexically_relative(folder), settings) && !is_joined_to_another(path, settings.join) &&
+        (seems_a_recording(path) || (!settings.files.empty() && matches_any(path.filename(), settings.files)))) {
+      listing.recordings.push_back(path);
+    }
   };
-  if (listing.folders.empty() || !std::ranges::all_of(listing.folders, is_side)) {
-    if (std::ranges::count_if(listing.folders, is_side) > 1) {
-      fail("{} holds other folders beside the train and test ones; move them into those, or away", path.string());
-    }
-    return label_by_folder(path, listing, notes);
+  std::vector<Path> others;
+  for (const Path& path : files_below(folder)) {
+    if (is_note(path)) continue;
+    (ending_of(path) == ".txt" ? texts : others).push_back(path);
   }
-  std::vector<LabelRow> rows;
-  for (const Path& folder : listing.folders) {
-    const Listing inner = list_folder(folder);
-    for (LabelRow& row :
-         inner.labels_file ? LabelsFile(*inner.labels_file).read() : label_by_folder(folder, inner, notes)) {
-      row.side = parse_side(folder.filename().string()).value_or(Side::kUnassigned);
-      rows.push_back(std::move(row));
+  std::ranges::for_each(others, add_recording);
+  std::erase_if(others, [](const Path& path) { return !has_recording_ending(path); });
+  const Namesakes namesakes(others);
+  const bool has_audio = std::ranges::any_of(listing.recordings, has_audio_ending);
+  for (const Path& path : texts) {
+    const std::optional<Path> namesake = namesakes.find(path.parent_path(), path);
+    // Beside sound, text that is named after it can only be labels, and any fault in them must be reported.
+    const bool is_beside = namesake && namesake->parent_path() == path.parent_path();
+    const bool is_annotation = (namesake && has_audio_ending(*namesake)) || is_raven_table(path) ||
+                               ((is_beside || has_audio) && is_audacity_file(path));
+    if (!is_annotation) {
+      add_recording(path);
+    } else if (!matches_any(path.lexically_relative(folder), settings.exclude) &&
+               !(namesake && is_left_out(namesake->lexically_relative(folder), settings))) {
+      listing.annotations.push_back(path);
     }
   }
+  sort_naturally(listing.recordings);
+  return listing;
+}
+
+std::vector<LabelRow> find_labels(const Path& path, const ReadSettings& settings, Texts& notes) {
+  if (!fs::exists(path)) fail("there is no file or folder {}", path.string());
+  Labeller labeller(settings, notes);
+  std::vector<LabelRow> rows = fs::is_directory(path) ? labeller.label_folder(path) : labeller.label_file(path);
+  if (rows.empty())
+    fail("{} leaves no recordings to read; check its labels, and files and exclude under [data]", path.string());
+  if (!settings.names.empty()) apply_name_pattern(rows, settings.names);
   return rows;
 }
 

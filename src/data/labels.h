@@ -1,4 +1,4 @@
-// Finds which recordings a folder holds and what they are called, without opening them.
+// Finds which recordings a folder holds and what they are called, without reading their samples.
 #pragma once
 
 #include <cstdint>
@@ -7,23 +7,35 @@
 #include <vector>
 
 #include "base/files.h"
+#include "data/read_settings.h"
 
 namespace smidge {
 
 enum class Side : uint8_t { kUnassigned, kTrain, kValidation, kTest };
+std::optional<Side> parse_side(std::string_view text);
 
 struct LabelRow {
   Path file;
-  std::string label;
-  std::optional<double> start;  // seconds; the whole file without them
+  std::string label;            // empty if it has none
+  std::optional<double> start;  // seconds; the whole file without them, and a point if they are equal
   std::optional<double> end;
   std::string group;
   Side side = Side::kUnassigned;
-  std::string origin;  // where the label was read, for error messages
+  std::string origin;      // where the label was read, for error messages
+  bool in_rows = false;    // start and end count rows from 0, not seconds
+  bool from_path = false;  // the label, if any, is only the name of the file or its folder
 };
 
-// `path` is a labels file, a folder that holds labels.csv, a folder of class folders, or a folder that holds one of
-// those under each of train/, validation/ and test/. Anything passed over is mentioned in `notes`.
-std::vector<LabelRow> find_labels(const Path& path, std::vector<std::string>& notes);
+struct FileListing {
+  std::vector<Path> recordings;   // in natural order
+  std::vector<Path> annotations;  // Audacity label files and Raven selection tables
+};
+
+// All that lie below a folder, less hidden files, notes such as README.txt, and what the settings leave out.
+FileListing list_files(const Path& folder, const ReadSettings& settings);
+
+// `path` is a recording, a labels file, or a folder in any of the layouts of docs/labels.md. Anything passed over is
+// mentioned in `notes`.
+std::vector<LabelRow> find_labels(const Path& path, const ReadSettings& settings, Texts& notes);
 
 }  // namespace smidge

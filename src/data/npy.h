@@ -1,4 +1,4 @@
-// NumPy's .npy files: integers and floats, in either byte order and either axis order.
+// NumPy's .npy files: integers, floats and complex numbers, in either byte order and either axis order.
 #pragma once
 
 #include <string>
@@ -9,8 +9,10 @@
 
 namespace smidge {
 
+// Complex numbers become a last axis of two floats.
 Array parse_npy(std::string_view bytes);
 Array read_npy(const Path& path);
+Shape npy_shape(const Path& path);  // without reading the values
 std::string serialize_npy(const Array& array);
 
 }  // namespace smidge

@@ -34,7 +34,8 @@ class Splitter {
       : dataset_(dataset), settings_(settings), window_(window) {
     const bool has_groups =
         std::ranges::any_of(dataset.segments, [](const Segment& one) { return !one.group.empty(); });
-    if (settings_.by == SplitBy::kGroup && !has_groups) fail("a split by group needs a labels.csv with a group column");
+    if (settings_.by == SplitBy::kGroup && !has_groups)
+      fail("a split by group needs a labels.csv with a group column, or names or group_column under [data]");
     if (settings_.by == SplitBy::kAutomatic) settings_.by = has_groups ? SplitBy::kGroup : SplitBy::kRecording;
     select_usable();
   }
@@ -109,9 +110,10 @@ class Splitter {
     Segments candidates = dataset_.segments;
     const size_t longest = std::ranges::max(candidates, {}, &Segment::length).length();
     if (longest < window_) {
-      fail(
-          "the window of {} samples is longer than every recording (the longest has {}); shorten it, or check the rate",
-          window_, longest);
+      const bool has_gaps =
+          std::ranges::any_of(dataset_.recordings, [](const Recording& one) { return !one.gaps.empty(); });
+      fail("the window of {} samples is longer than every recording{} (the longest has {}); shorten it, or {}", window_,
+           has_gaps ? " between its gaps" : "", longest, has_gaps ? "set gap or fill under [data]" : "check the rate");
     }
     if (const size_t count = std::erase_if(candidates, [&](const Segment& one) { return one.length() < window_; })) {
       notes_.push_back(
@@ -242,28 +244,7 @@ class Splitter {
 
   // Labels can put the same samples on two sides: by overlapping, or through copies under other labels.
   size_t remove_overlaps(Segments& from, const Segments& with) const {
-    std::map<size_t, std::vector<std::pair<size_t, size_t>>> taken;
-    for (const Segment& one : with) taken[dataset_.originals[one.recording]].emplace_back(one.begin, one.end);
-    for (auto& [recording, spans] : taken) std::ranges::sort(spans);
-    Segments kept;
-    size_t changed = 0;
-    for (const Segment& segment : from) {
-      Segment rest = segment;
-      const auto keep_until = [&](size_t end) {
-        if (end < rest.begin + window_) return;
-        kept.push_back(rest);
-        kept.back().end = end;
-      };
-      for (const auto& [begin, end] : taken[dataset_.originals[segment.recording]]) {
-        if (end <= rest.begin || begin >= rest.end) continue;
-        keep_until(begin);
-        rest.begin = end;
-      }
-      keep_until(rest.end);
-      changed += rest.begin != segment.begin ? 1 : 0;
-    }
-    from = std::move(kept);
-    return changed;
+    return cut_away(from, with, window_, [&](const Segment& one) { return dataset_.originals[one.recording]; });
   }
 
   [[nodiscard]] Split finish(Split split) const {

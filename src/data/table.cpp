@@ -1,11 +1,11 @@
+// Rows are split here, in place, and not by libcsv, which copies a byte at a time and is slower than all the rest.
 #include "data/table.h"
 
 #include <csv.h>
 
 #include <algorithm>
 #include <cctype>
-#include <memory>
-#include <vector>
+#include <utility>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -13,95 +13,156 @@
 namespace smidge {
 namespace {
 
-constexpr size_t kMostColumns = 1 << 16;
+constexpr size_t kPiece = 1 << 17;
+constexpr size_t kLongestRow = 1 << 22;
+constexpr size_t kLongestQuote = 1 << 12;
 
-std::string_view take_line(std::string_view& text) {
-  const auto* end =
-      std::find_if(text.begin(), text.end(), [](char letter) { return letter == '\n' || letter == '\r'; });
-  const std::string_view line = text.substr(0, end - text.begin());
-  text.remove_prefix(line.size());
-  text.remove_prefix(text.starts_with("\r\n") ? 2 : std::min<size_t>(text.size(), 1));
-  return line;
-}
+bool is_line_end(char letter) { return letter == '\n' || letter == '\r'; }
 
-bool is_blank_or_comment(std::string_view line) {
-  line = trim(line);
+// The length of what makes the line a comment, or 0. The line must have an end.
+size_t comment_mark(const char* line) {
   // "#N/A" is a spreadsheet's error and "#1" may be a label, so neither may vanish as a comment.
-  const bool is_value = line.size() > 1 && (std::isupper(static_cast<unsigned char>(line[1])) != 0 ||
-                                            std::isdigit(static_cast<unsigned char>(line[1])) != 0);
-  return line.empty() || (line.starts_with('#') && !is_value) || line.starts_with("//");
+  const auto second = static_cast<unsigned char>(is_line_end(line[0]) ? 0 : line[1]);
+  switch (line[0]) {
+    case '#': return std::isupper(second) == 0 && std::isdigit(second) == 0 ? 1 : 0;
+    case '%': return second == ' ' || second == '%' ? 1 : 0;
+    case '/':
+    case '`': return line[1] == line[0] ? 2 : 0;
+    default: return 0;
+  }
 }
 
-// The separator that most of the first lines hold outside quotes. Commas come late, since they may be decimal ones.
-char find_separator(std::string_view text) {
+// The separator that most lines hold outside quotes. Lines that start with a number decide, if there are any, since
+// titles may outnumber them. Commas come late, since they may be decimal ones.
+char find_separator(std::string_view text, bool decimal_comma) {
   std::vector<std::string> lines;
-  while (!text.empty() && lines.size() < 200) {
-    const std::string_view line = take_line(text);
-    if (is_blank_or_comment(line)) continue;
+  std::vector<std::string> numeric;
+  bool has_quotes = false;
+  for (const std::string& line : split(text, "\r\n")) {
+    if (const std::string said = lower_case(line); said.size() == 5 && said.starts_with("sep=")) {
+      if (std::string_view(",;\t|").find(said[4]) != std::string_view::npos) return said[4];
+    }
+    if (trim(line).empty() || comment_mark((std::string(trim(line)) + '\n').c_str()) > 0) continue;
     std::string& bare = lines.emplace_back();
     bool quoted = false;
     for (const char letter : trim(line)) {
       quoted ^= letter == '"';
       if (!quoted) bare += letter;
     }
+    if (line.find_first_not_of(" \t\"+-.") == line.find_first_of("0123456789")) {
+      numeric.push_back(bare);
+      has_quotes |= line.find('"') != std::string::npos;
+    }
+    if (numeric.size() == 200) break;
   }
-  for (const char separator : {';', '\t', ',', ' '}) {
+  if (numeric.size() > 1) lines = numeric;
+  for (const char separator : {';', '\t', ',', '|', ' '}) {
+    if (separator == ',' && decimal_comma && !has_quotes && !numeric.empty()) continue;
     const auto holds = [&](const std::string& line) { return line.find(separator) != std::string::npos; };
     if (2 * std::ranges::count_if(lines, holds) > std::ssize(lines)) return separator;
   }
-  return ',';
-}
-
-struct Row {
-  std::vector<std::string> fields;  // kept between rows, for their memory
-  size_t count = 0;
-  bool drop_empty;
-};
-
-void add_field(void* data, size_t size, void* context) {
-  Row& row = *static_cast<Row*>(context);
-  const std::string_view field = trim({static_cast<const char*>(data), size});
-  if ((field.empty() && row.drop_empty) || row.count > kMostColumns) return;
-  if (row.count == row.fields.size()) row.fields.emplace_back();
-  row.fields[row.count++] = field;
+  return decimal_comma ? ';' : ',';
 }
 
 }  // namespace
 
-Table::Table(std::string_view text) : text_(text) {
-  if (text_.starts_with("\xef\xbb\xbf")) text_.remove_prefix(3);
-  if (text_.substr(0, 4096).find('\0') != std::string_view::npos) {
+Table::Table(const Path& path, bool decimal_comma) : file_(path) {
+  rewind();
+  const std::string_view start = std::string_view(buffer_).substr(at_, 1 << 15);
+  // A logger that loses power leaves zeros after its last line, and those are no sign of another encoding.
+  if (start.substr(0, start.find_last_not_of(std::string_view("\0\n", 2))).substr(0, 4096).find('\0') !=
+      std::string_view::npos) {
     fail("this is binary data or UTF-16 text; save it as CSV in UTF-8");
   }
-  separator_ = find_separator(text_);
+  separator_ = find_separator(start, decimal_comma);
+  for (const char letter : {'\n', '\r', separator_, separator_ == ' ' ? '\t' : '\n'}) ends_field_[letter] = true;
 }
 
-void Table::for_each_row(const RowVisitor& visit) const {
-  csv_parser parser{};
-  csv_init(&parser, 0);
-  const std::unique_ptr<csv_parser, void (*)(csv_parser*)> release(&parser, csv_free);
-  csv_set_delim(&parser, separator_);
-  csv_set_blk_size(&parser, 1 << 16);
-  Row row{.drop_empty = separator_ == ' '};
-  size_t number = 0;
-  for (std::string_view rest = text_; !rest.empty();) {
-    const std::string_view line = take_line(rest);
-    ++number;
-    if (is_blank_or_comment(line)) continue;
-    row.count = 0;
-    csv_parse(&parser, line.data(), line.size(), add_field, nullptr, &row);
-    csv_fini(&parser, add_field, nullptr, &row);
-    if (row.count > kMostColumns) fail("line {} has more than {} columns", number, with_commas(kMostColumns));
-    while (row.count > 0 && row.fields[row.count - 1].empty()) --row.count;
-    if (row.count > 0) visit(number, std::span(row.fields).first(row.count));
+void Table::rewind() {
+  buffer_ = "\n";
+  at_ = offset_ = line_ = breaks_in_row_ = 0;
+  refill();
+  if (buffer_.starts_with("\xef\xbb\xbf")) at_ = 3;
+}
+
+void Table::refill() {
+  const size_t kept = size() - at_;
+  if (kept >= kLongestRow) fail("line {} is longer than {}", line_ + 1, format_bytes(kLongestRow));
+  const size_t wanted = std::min(std::max(kPiece, kept), file_.size() + 1);
+  buffer_.erase(0, std::exchange(at_, 0));
+  buffer_.resize(kept + wanted);
+  const size_t count = file_.read(offset_, std::span(buffer_).subspan(kept));
+  buffer_.resize(kept + count);
+  buffer_ += '\n';
+  offset_ += count;
+  has_all_ = count < wanted;
+}
+
+bool Table::next(bool with_comments) {
+  while (!has_all_ || at_ < size()) {
+    line_ += std::exchange(breaks_in_row_, 0);
+    if (!split_row()) {
+      breaks_in_row_ = 0;
+      refill();
+      continue;
+    }
+    ++line_;
+    filled_ = fields_.size();
+    while (filled_ > 0 && fields_[filled_ - 1].empty()) --filled_;
+    if (filled_ > 0 && (with_comments || !is_comment_)) return true;
   }
+  return false;
 }
 
-std::optional<double> Table::number(const std::string& field) {
-  if (field.find(',') == std::string::npos) return parse_number(field);
-  std::string with_point = field;
-  std::ranges::replace(with_point, ',', '.');
-  return parse_number(with_point);
+// Returns false if the row may go on beyond the buffer.
+bool Table::split_row() {
+  const auto is_padding = [&](char letter) {
+    return letter == ' ' || letter == '\0' || (letter == '\t' && separator_ != '\t');
+  };
+  fields_.clear();
+  if (!unescaped_.empty()) unescaped_.clear();
+  const char* at = &buffer_[at_];
+  while (is_padding(*at)) ++at;
+  const size_t mark = comment_mark(at);
+  is_comment_ = mark > 0;
+  for (at += mark;; ++at) {
+    while (is_padding(*at)) ++at;
+    if (separator_ == ' ' && is_line_end(*at)) break;
+    if (const char* after = *at == '"' && !is_comment_ ? take_quoted(at) : nullptr) {
+      at = after;
+    } else {
+      const char* begin = at;
+      while (!ends_field_[static_cast<unsigned char>(*at)]) ++at;
+      const char* end = at;
+      while (end > begin && is_padding(end[-1])) --end;
+      fields_.emplace_back(begin, end - begin);
+    }
+    if (is_line_end(*at)) break;
+  }
+  const size_t end = at - buffer_.data();
+  if (!has_all_ && end + kLongestQuote >= size()) return false;
+  at_ = end + (*at == '\r' && at[1] == '\n' && end + 1 < size() ? 2 : 1);
+  return true;
+}
+
+// Returns where the field ends, or null if the quote is not closed there and so is a letter like any other.
+const char* Table::take_quoted(const char* quote) {
+  const std::string_view rest = std::string_view(buffer_).substr(quote + 1 - buffer_.data(), kLongestQuote);
+  size_t close = rest.find('"');
+  while (close != std::string_view::npos && rest.substr(close, 2) == "\"\"") close = rest.find('"', close + 2);
+  if (close == std::string_view::npos) return nullptr;
+  const char* after = &rest[close] + 1;
+  while (*after == ' ' && separator_ != ' ') ++after;
+  if (!ends_field_[static_cast<unsigned char>(*after)]) return nullptr;
+  std::string_view field = rest.substr(0, close);
+  breaks_in_row_ += std::ranges::count(field, '\n');
+  if (field.find('"') != std::string_view::npos) {
+    std::string& plain = unescaped_.emplace_back();
+    for (size_t i = 0; i < field.size(); i += field[i] == '"' ? 2 : 1) plain += field[i];
+    field = plain;
+  }
+  fields_.push_back(trim(field));
+  return after;
 }
 
 std::string csv_text(std::string_view text) {

@@ -42,8 +42,9 @@ Offset<stored::Signal> store(FlatBufferBuilder& builder, const Signal& signal) {
   const auto channels = builder.CreateVectorOfStrings(signal.channels);
   const auto units = builder.CreateString(signal.units);
   const auto labels = builder.CreateVectorOfStrings(signal.labels);
+  const auto reading = builder.CreateString(signal.reading);
   return stored::CreateSignal(builder, static_cast<uint8_t>(signal.task), signal.rate, signal.hop, channels, units,
-                              labels);
+                              labels, reading);
 }
 
 // Copies out of a verified file. Many entries may point at the same bytes, so it counts what it copies:
@@ -93,6 +94,7 @@ class Loader {
         .task = static_cast<Task>(from.task()), .rate = from.rate(), .hop = from.hop(), .units = text(from.units())};
     for (const flatbuffers::String* entry : *from.channels()) signal.channels.push_back(text(entry));
     for (const flatbuffers::String* entry : *from.labels()) signal.labels.push_back(text(entry));
+    if (from.reading() != nullptr) signal.reading = text(from.reading());
     return signal;
   }
 

@@ -20,6 +20,7 @@ struct Signal {
   std::vector<std::string> channels;  // empty if the recordings had no header
   std::string units;
   std::vector<std::string> labels;
+  std::string reading;  // the [data] and [split] tables that read new recordings as its own were read
 };
 
 struct Model {

@@ -18,18 +18,6 @@
 namespace smidge {
 namespace {
 
-Dataset obtain_dataset(Project& project) {
-  if (!project.path.empty()) return load_dataset(project.path, project.task, project.rate);
-  if (!project.simulation) fail("the project needs a path, or a simulator, under [data]");
-  Simulation simulation = simulate(*project.simulation);
-  if (project.rate != 0 && project.rate != simulation.rate) {
-    fail("the rate is given as {} Hz, but the simulator samples at {} Hz", project.rate, simulation.rate);
-  }
-  project.rate = simulation.rate;
-  project.units = simulation.units;
-  return make_dataset(simulation.labels, std::move(simulation.recordings), project.task, project.rate);
-}
-
 void check_learnable(const Dataset& dataset) {
   if (dataset.task == Task::kClassification && dataset.labels.size() < 2) {
     fail(
@@ -128,7 +116,7 @@ Build build(const Project& given, const std::function<void(const std::string&)>&
   Project& project = result.project;
   const Target target{project.board.empty() ? bare_core(project.core) : find_board(project.board), project.goal};
   check_firmware_name(project.name);
-  const Dataset dataset = obtain_dataset(project);
+  const Dataset dataset = obtain_dataset(project, project.task);
   check_learnable(dataset);
   const int window = choose_window(project, dataset);
   const Split split = split_dataset(dataset, project.split, window);
@@ -156,8 +144,7 @@ Build build(const Project& given, const std::function<void(const std::string&)>&
   result.fit = fit(project, layers, dataset, split, framing);
   result.baseline = score_baseline(dataset, spread(training, 20'000), test, window);
   project.train.epochs = result.fit.trained.planned_epochs;
-  result.model = {result.fit.quantized.graph, Signal{project.task, project.rate, framing.hop, dataset.channel_names(),
-                                                     project.units, dataset.labels}};
+  result.model = {result.fit.quantized.graph, describe_signal(project, dataset, framing.hop)};
 
   tell(fmt::format("Compiling for {} and checking on the emulator", target.board.title()));
   result.firmware = compile(result.model, {target, project.name});

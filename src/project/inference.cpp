@@ -10,6 +10,7 @@
 #include "data/npy.h"
 #include "graph/executor.h"
 #include "import/import.h"
+#include "project/data_settings.h"
 
 namespace smidge {
 namespace {
@@ -103,7 +104,7 @@ const Signal& signal_of(const Model& model) {
 
 Recording read_recording_for(const Model& model, const Path& path) {
   const Signal& signal = signal_of(model);
-  Recording recording = read_recording(path);
+  Recording recording = read_recording(path, reading_of(signal));
   match_channels(recording, model.graph.input().channels(), signal.channels, "the model");
   if (recording.length() < static_cast<size_t>(model.window())) {
     fail("{} has {} samples, and the model's window takes {}", path.string(), recording.length(), model.window());
@@ -121,7 +122,7 @@ std::vector<Example> windows_of(const Model& model, const Recording& recording) 
 
 Scores evaluate(const Model& model, Runner& runner, const Path& path, std::vector<std::string>& notes) {
   const Signal& signal = signal_of(model);
-  Dataset dataset = load_dataset(path, signal.task, signal.rate);
+  Dataset dataset = load_dataset(path, signal.task, reading_of(signal));
   notes = dataset.notes;
   const std::vector<std::string> names = dataset.channel_names();
   for (Recording& recording : dataset.recordings) {
@@ -151,7 +152,8 @@ Scores evaluate(const Model& model, Runner& runner, const Path& path, std::vecto
 std::vector<Path> expand_folders(const std::vector<Path>& paths) {
   std::vector<Path> files;
   for (const Path& path : paths) {
-    const std::vector<Path> found = std::filesystem::is_directory(path) ? find_recordings(path) : std::vector{path};
+    const std::vector<Path> found =
+        std::filesystem::is_directory(path) ? list_files(path, {}).recordings : std::vector{path};
     if (found.empty()) fail("{} holds no recordings", path.string());
     files.insert(files.end(), found.begin(), found.end());
   }

@@ -14,52 +14,6 @@ using Value = const SettingValue&;
 
 int count(Value value, int low, int high) { return static_cast<int>(value.integer(low, high)); }
 
-std::string duration(Value value) {
-  parse_duration(value.text());  // fails here, where the line is known
-  return value.text();
-}
-
-SimulationSettings read_simulation(Value table) {
-  SimulationSettings settings;
-  const auto set_name = [&](Value value) {
-    settings.name = simulator_names()[choose(value.text(), simulator_names(), "simulator")];
-  };
-  if (!table.is_table()) {
-    set_name(table);
-    return settings;
-  }
-  table.apply({
-      {"name", set_name},
-      {"seed", [&](Value value) { settings.seed = value.integer(0, INT64_MAX); }},
-      {"recordings", [&](Value value) { settings.recordings = count(value, 1, 100'000); }},
-      {"seconds", [&](Value value) { settings.seconds = value.number(1, 100'000); }},
-      {"noise", [&](Value value) { settings.noise = value.number(0, 10'000); }},
-  });
-  return settings;
-}
-
-void read_data(Value table, const Path& folder, Project& project) {
-  table.apply({
-      {"path", [&](Value value) { project.path = (folder / value.text()).lexically_normal(); }},
-      {"simulate", [&](Value value) { project.simulation = read_simulation(value); }},
-      {"rate", [&](Value value) { project.rate = parse_rate(value.text()); }},
-      {"window", [&](Value value) { project.window = duration(value); }},
-      {"hop", [&](Value value) { project.hop = duration(value); }},
-      {"overlap", [&](Value value) { project.overlap = parse_share(value.text()); }},
-      {"units", [&](Value value) { project.units = value.text(); }},
-  });
-  if (project.hop && project.overlap) fail("give either hop or overlap, not both");
-}
-
-void read_split(Value table, Project& project) {
-  table.apply({
-      {"by", [&](Value value) { project.split.by = choose(value.text(), SplitBy::kTime, "way to split"); }},
-      {"test", [&](Value value) { project.split.test = parse_share(value.text()); }},
-      {"validation", [&](Value value) { project.split.validation = parse_share(value.text()); }},
-      {"folds", [&](Value value) { project.folds = count(value, 2, 1000); }},
-  });
-}
-
 void read_model(Value table, Project& project) {
   table.apply({
       {"task", [&](Value value) { project.task = choose(value.text(), Task::kRegression, "task"); }},
@@ -94,20 +48,6 @@ void read_target(Value table, Project& project) {
   });
 }
 
-class ProjectWriter {
- public:
-  void table(std::string_view name) { text_ += fmt::format("\n[{}]\n", name); }
-  template <class Plain>
-  void plain(std::string_view key, const Plain& value, bool present = true) {
-    if (present) text_ += fmt::format("{} = {}\n", key, value);
-  }
-  void quoted(std::string_view key, const std::string& value) { plain(key, quote_setting(value), !value.empty()); }
-  [[nodiscard]] const std::string& text() const { return text_; }
-
- private:
-  std::string text_;
-};
-
 }  // namespace
 
 Project read_project(const Path& file) {
@@ -119,8 +59,8 @@ Project read_project(const Path& file) {
          [](Value value) {
            if (value.integer(1, INT64_MAX) > kProjectFormatVersion) fail("this file is from a newer Smidge");
          }},
-        {"data", [&](Value table) { read_data(table, folder, project); }},
-        {"split", [&](Value table) { read_split(table, project); }},
+        {"data", [&](Value table) { read_data_table(table, folder, project); }},
+        {"split", [&](Value table) { read_split_table(table, project); }},
         {"model", [&](Value table) { read_model(table, project); }},
         {"train", [&](Value table) { read_train(table, project.train); }},
         {"target", [&](Value table) { read_target(table, project); }},
@@ -130,20 +70,9 @@ Project read_project(const Path& file) {
 }
 
 std::string write_project(const Project& project, const Path& folder) {
-  ProjectWriter out;
+  SettingsWriter out;
   out.plain("version", kProjectFormatVersion);
-  out.table("data");
-  out.quoted("path",
-             std::filesystem::proximate(std::filesystem::absolute(project.path), std::filesystem::absolute(folder)));
-  out.plain("rate", fmt::format("\"{} Hz\"", project.rate), project.rate > 0);
-  out.quoted("window", project.window.value_or(""));
-  out.quoted("hop", project.hop.value_or(""));
-  out.quoted("units", project.units);
-  out.table("split");
-  out.quoted("by", name_of(project.split.by));
-  out.plain("test", project.split.test);
-  out.plain("validation", project.split.validation);
-  out.plain("folds", project.folds, project.folds > 0);
+  write_data_tables(project, folder, out);
   out.table("model");
   out.quoted("task", name_of(project.task));
   std::string layers;

@@ -6,30 +6,16 @@
 #include <vector>
 
 #include "compile/variant.h"
-#include "data/split.h"
 #include "device/profile.h"
+#include "project/data_settings.h"
 #include "quantize/quantize.h"
-#include "simulate/simulate.h"
 #include "train/trainer.h"
 
 namespace smidge {
 
 constexpr int kProjectFormatVersion = 1;
 
-struct Project {
-  // [data]
-  Path path;
-  std::optional<SimulationSettings> simulation;  // used if there is no path
-  double rate = 0;                               // 0 if unknown
-  std::optional<std::string> window;
-  std::optional<std::string> hop;
-  std::optional<double> overlap;
-  std::string units;
-
-  // [split]
-  SplitSettings split;
-  int folds = 0;
-
+struct Project : DataSettings {
   // [model]
   Task task = Task::kClassification;
   std::optional<std::vector<std::string>> layers;

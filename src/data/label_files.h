@@ -1,0 +1,20 @@
+// Files that list labels: labels.csv, Audacity's, Raven's and Edge Impulse's.
+#pragma once
+
+#include "data/labels.h"
+
+namespace smidge {
+
+// By their first lines.
+bool is_label_table(const Path& path, const ReadSettings& settings);
+bool is_raven_table(const Path& path);
+bool is_audacity_file(const Path& path);
+
+// Errors leave it to the caller to name the file.
+std::vector<LabelRow> read_label_table(const Path& path, const ReadSettings& settings);
+std::vector<LabelRow> read_edge_impulse_labels(const Path& path, Texts& notes);
+
+// An Audacity label file or a Raven selection table. A row's file is only a name, and empty unless the table gives one.
+std::vector<LabelRow> read_annotations(const Path& path, const ReadSettings& settings);
+
+}  // namespace smidge

@@ -1,0 +1,213 @@
+#include "project/data_settings.h"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "data/names.h"
+
+namespace smidge {
+namespace {
+
+using Value = const SettingValue&;
+
+// The keys of ReadSettings, listed once for both reading and writing.
+template <class T>
+struct Key {
+  const char* name;
+  T ReadSettings::*member;
+  void (*check)(std::string_view) = nullptr;  // fails while the line is known
+};
+
+void check_length(std::string_view text) { parse_duration(text); }
+
+void check_decimal(std::string_view text) {
+  if (text != "." && text != ",") fail("it must be \".\" or \",\"");
+}
+
+constexpr std::array kRates = {Key<double>{"rate", &ReadSettings::rate},
+                               Key<double>{"default_rate", &ReadSettings::default_rate},
+                               Key<double>{"resample", &ReadSettings::resample}};
+
+constexpr std::array kLists = {
+    Key<Texts>{"files", &ReadSettings::files},     Key<Texts>{"exclude", &ReadSettings::exclude},
+    Key<Texts>{"join", &ReadSettings::join},       Key<Texts>{"channels", &ReadSettings::channels},
+    Key<Texts>{"columns", &ReadSettings::columns}, Key<Texts>{"time", &ReadSettings::time},
+    Key<Texts>{"missing", &ReadSettings::missing}, Key<Texts>{"label_header", &ReadSettings::label_header}};
+
+constexpr std::array kTexts = {Key<std::string>{"time_format", &ReadSettings::time_format},
+                               Key<std::string>{"decimal", &ReadSettings::decimal, check_decimal},
+                               Key<std::string>{"gap", &ReadSettings::gap, check_length},
+                               Key<std::string>{"fill", &ReadSettings::fill, check_length},
+                               Key<std::string>{"names", &ReadSettings::names, check_name_pattern},
+                               Key<std::string>{"label_column", &ReadSettings::label_column},
+                               Key<std::string>{"group_column", &ReadSettings::group_column},
+                               Key<std::string>{"point_length", &ReadSettings::point_length, check_length},
+                               Key<std::string>{"unlabelled", &ReadSettings::unlabelled}};
+
+int count(Value value, int low, int high) { return static_cast<int>(value.integer(low, high)); }
+
+Texts one_or_more(Value value) { return value.is_list() ? value.texts() : Texts{value.text()}; }
+
+std::string duration(Value value) {
+  check_length(value.text());
+  return value.text();
+}
+
+SimulationSettings read_simulation(Value table) {
+  SimulationSettings settings;
+  const auto set_name = [&](Value value) {
+    settings.name = simulator_names()[choose(value.text(), simulator_names(), "simulator")];
+  };
+  if (!table.is_table()) {
+    set_name(table);
+    return settings;
+  }
+  table.apply({
+      {"name", set_name},
+      {"seed", [&](Value value) { settings.seed = value.integer(0, INT64_MAX); }},
+      {"recordings", [&](Value value) { settings.recordings = count(value, 1, 100'000); }},
+      {"seconds", [&](Value value) { settings.seconds = value.number(1, 100'000); }},
+      {"noise", [&](Value value) { settings.noise = value.number(0, 10'000); }},
+  });
+  return settings;
+}
+
+void read_classes(Value value, ReadSettings& reading) {
+  if (value.is_table()) {
+    value.for_each([&](const std::string& label, Value name) { reading.classes.emplace_back(label, name.text()); });
+  } else {
+    for (const std::string& label : value.texts()) reading.classes.emplace_back(label, label);
+  }
+}
+
+void write_reading(const ReadSettings& reading, SettingsWriter& out) {
+  for (const auto& key : kRates)
+    out.plain(key.name, fmt::format("\"{} Hz\"", reading.*key.member), reading.*key.member > 0);
+  for (const auto& key : kLists) out.list(key.name, reading.*key.member);
+  for (const auto& key : kTexts) out.quoted(key.name, reading.*key.member);
+  Texts classes;
+  for (const auto& [label, name] : reading.classes)
+    classes.push_back(quote_setting(label) + " = " + quote_setting(name));
+  out.plain("classes", fmt::format("{{ {} }}", fmt::join(classes, ", ")), !classes.empty());
+}
+
+void write_groups(const ReadSettings& reading, SettingsWriter& out) {
+  out.list("test_groups", reading.test_groups);
+  out.list("validation_groups", reading.validation_groups);
+}
+
+Dataset simulate_dataset(DataSettings& data, Task task) {
+  if (!data.simulation) fail("the project needs a path, or a simulator, under [data]");
+  Simulation simulation = simulate(*data.simulation);
+  if (data.reading.rate != 0 && data.reading.rate != simulation.rate) {
+    fail("the rate is given as {} Hz, but the simulator samples at {} Hz", data.reading.rate, simulation.rate);
+  }
+  data.reading.rate = simulation.rate;
+  data.units = simulation.units;
+  if (data.reading.resample == 0 && data.reading.channels.empty()) {
+    return make_dataset(simulation.labels, std::move(simulation.recordings), task, simulation.rate);
+  }
+  // Through files, so that every setting means what it does for real recordings.
+  const TemporaryFolder folder;
+  write_files(folder.path(), files_of(simulation));
+  Dataset dataset = load_dataset(folder.path(), task, data.reading);
+  for (Recording& recording : dataset.recordings) recording.path = recording.path.lexically_relative(folder.path());
+  return dataset;
+}
+
+}  // namespace
+
+void read_data_table(const SettingValue& table, const Path& folder, DataSettings& data) {
+  ReadSettings& reading = data.reading;
+  SettingValue::Setters setters = {
+      {"path", [&](Value value) { data.path = (folder / value.text()).lexically_normal(); }},
+      {"simulate", [&](Value value) { data.simulation = read_simulation(value); }},
+      {"window", [&](Value value) { data.window = duration(value); }},
+      {"hop", [&](Value value) { data.hop = duration(value); }},
+      {"overlap", [&](Value value) { data.overlap = parse_share(value.text()); }},
+      {"units", [&](Value value) { data.units = value.text(); }},
+      {"classes", [&](Value value) { read_classes(value, reading); }},
+  };
+  for (const auto& key : kRates)
+    setters[key.name] = [&](Value value) { reading.*key.member = parse_rate(value.text()); };
+  for (const auto& key : kLists) setters[key.name] = [&](Value value) { reading.*key.member = one_or_more(value); };
+  for (const auto& key : kTexts) {
+    setters[key.name] = [&](Value value) {
+      if (key.check != nullptr) key.check(value.text());
+      reading.*key.member = value.text();
+    };
+  }
+  table.apply(setters);
+  if (data.hop && data.overlap) fail("give either hop or overlap, not both");
+}
+
+void read_split_table(const SettingValue& table, DataSettings& data) {
+  table.apply({
+      {"by", [&](Value value) { data.split.by = choose(value.text(), SplitBy::kTime, "way to split"); }},
+      {"test", [&](Value value) { data.split.test = parse_share(value.text()); }},
+      {"validation", [&](Value value) { data.split.validation = parse_share(value.text()); }},
+      {"test_groups", [&](Value value) { data.reading.test_groups = one_or_more(value); }},
+      {"validation_groups", [&](Value value) { data.reading.validation_groups = one_or_more(value); }},
+      {"folds", [&](Value value) { data.folds = count(value, 2, 1000); }},
+  });
+}
+
+void write_data_tables(const DataSettings& data, const Path& folder, SettingsWriter& out) {
+  namespace fs = std::filesystem;
+  out.table("data");
+  out.quoted("path", fs::proximate(fs::absolute(data.path), fs::absolute(folder)));
+  write_reading(data.reading, out);
+  out.quoted("window", data.window.value_or(""));
+  out.quoted("hop", data.hop.value_or(""));
+  out.quoted("units", data.units);
+  out.table("split");
+  out.quoted("by", name_of(data.split.by));
+  out.plain("test", data.split.test);
+  out.plain("validation", data.split.validation);
+  write_groups(data.reading, out);
+  out.plain("folds", data.folds, data.folds > 0);
+}
+
+Dataset obtain_dataset(DataSettings& data, Task task) {
+  ReadSettings reading = data.reading;
+  if (reading.point_length.empty()) reading.point_length = data.window.value_or("");
+  Dataset dataset = data.path.empty() ? simulate_dataset(data, task) : load_dataset(data.path, task, reading);
+  if (dataset.point_length > 0) data.reading.point_length = fmt::format("{} samples", dataset.point_length);
+  check_groups(dataset, reading);
+  for (const std::optional<std::string>& length : {data.window, data.hop}) {
+    if (length && parse_duration(*length).in_seconds) require_rate(dataset, fmt::format("a length of {}", *length));
+  }
+  data.rate = dataset.rate;
+  return dataset;
+}
+
+Signal describe_signal(const DataSettings& data, const Dataset& dataset, int hop) {
+  // A given rate is kept only if it corrected the files' own. Otherwise a file that states another is resampled.
+  ReadSettings reading = data.reading;
+  if (std::ranges::count(dataset.recordings, true, &Recording::rate_overruled) == 0) {
+    const double given = std::exchange(reading.rate, 0);
+    if (given > 0 || reading.default_rate == 0) reading.default_rate = given > 0 ? given : dataset.rate;
+  }
+  reading.resample = dataset.rate;
+  SettingsWriter out;
+  out.table("data");
+  write_reading(reading, out);
+  out.table("split");
+  write_groups(reading, out);
+  return {dataset.task, dataset.rate, hop, dataset.channel_names(), data.units, dataset.labels, out.text()};
+}
+
+ReadSettings reading_of(const Signal& signal) {
+  DataSettings data{.reading = {.default_rate = signal.rate, .resample = signal.rate}};
+  read_settings(signal.reading, "the model's settings for reading", [&](Value root) {
+    root.apply({{"data", [&](Value table) { read_data_table(table, "", data); }},
+                {"split", [&](Value table) { read_split_table(table, data); }}});
+  });
+  return data.reading;
+}
+
+}  // namespace smidge
