@@ -127,7 +127,7 @@ TEST(Streaming, DecidesAsTheWholeWindowDoes) {
            {{"dense 7 relu"}, 5, 1},
        }) {
     const Model model = signal_model(each.layers, 40, 3, each.hop);
-    EXPECT_EQ(streamable_prefix(model.graph, each.hop), each.streamed) << each.layers[0];
+    EXPECT_EQ(streamed_stages(model.graph, each.hop).size(), each.streamed) << each.layers[0];
     for (const char* core : {"m0plus", "m4", "portable"})
       EXPECT_EQ(error_of([&] { verify(model, core); }), "no error") << each.layers[0];
   }

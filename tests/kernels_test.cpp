@@ -1,6 +1,7 @@
 // Every tuned kernel must equal the reference bit for bit; `verify` throws when one does not.
 #include <cstdlib>
 
+#include "features/front_end.h"
 #include "graph/addition_estimate.h"
 #include "graph/encoding.h"
 #include "graph/shapes.h"
@@ -125,10 +126,12 @@ TEST(Toolchains, GiveTheSameBytesAtEveryOptimisation) {
   const std::vector<std::string> clang = {"clang++", "--target=arm-none-eabi", "-ffreestanding", "-Wall", "-Wextra",
                                           "-Werror"};
   const Model streaming = signal_model({"detail", "conv 6 3 stride=2 relu", "maxpool 2", "mean"}, 24, 3, 8);
+  const Model features{make_front_end({"lowpass 1 kHz", "decimate 2 taps=7", "mfcc 4 bands=6 frame=64", "statistics"},
+                                      {Type::kInt16, {200, 1}}, 8000)};
   for (const char* core : {"m0plus", "m4", "m7"}) {
     for (const Toolchain& toolchain :
          {Toolchain{gcc, "-O0"}, {gcc, "-Os"}, {gcc, "-O3"}, {clang, "-O0"}, {clang, "-Oz"}, {clang, "-O2"}}) {
-      for (const Model& model : {mixed_model(), streaming}) {
+      for (const Model& model : {mixed_model(), streaming, features}) {
         EXPECT_EQ(error_of([&] { verify(model, core, Goal::kBalanced, toolchain); }), "no error")
             << core << " " << toolchain.compiler[0] << " " << toolchain.optimization;
       }

@@ -104,6 +104,7 @@ TEST(Tables, Operators) {
       "| Operator | m4 int8 | m4 int16 | m4 float32 | m0plus int8 | m0plus int16 | m0plus float32 "
       "|\n|---|---|---|---|---|---|---|\n";
   for (const auto& [name, op] : one_of_each(static_cast<Operator*>(nullptr))) {
+    if (is<SignalOperator>(op)) continue;
     page += "| " + name + " |";
     for (const char* core : {"m4", "m0plus"}) {
       for (const Type type : {Type::kInt8, Type::kInt16, Type::kFloat32})
@@ -112,7 +113,8 @@ TEST(Tables, Operators) {
     page += "\n";
   }
   page += fmt::format(
-      "\nThe importers read these; [importing.md](importing.md) gives the conditions.\n\n## TensorFlow "
+      "\nThe operators on sampled signals are in [features.md](features.md).\n\nThe importers read these; "
+      "[importing.md](importing.md) gives the conditions.\n\n## TensorFlow "
       "Lite\n\n{}\n\n## ONNX\n\n{}\n",
       fmt::join(tflite_operators(), ", "), fmt::join(onnx_operators(), ", "));
   expect_checked_in("docs/operators.md", page);

@@ -24,6 +24,10 @@ SMIDGE_INLINE void fill(int32_t count, T value, T* to) {
   for (const T* end = to + count; to != end; keep_loop()) *to++ = value;
 }
 
+SMIDGE_INLINE void clear_words(int32_t count, void* memory) {
+  for (Word *word = static_cast<Word*>(memory), *end = word + count; word != end; keep_loop()) word++->bits = 0;
+}
+
 // The loops step through the input and then the output.
 template <class T>
 SMIDGE_INLINE void rearrange(const Loops& shape, const T* input, int32_t offset, T* output) {

@@ -31,6 +31,9 @@ struct History {
   }
 };
 
+// Whether any were left.
+SMIDGE_INLINE bool count_down(int32_t& left) { return left > 0 && left-- > 0; }
+
 // Both ends are aligned to a word if the row is a whole number of them.
 template <int32_t kCount, class T>
 SMIDGE_INLINE void copy_row(const T* from, T* to) {

@@ -96,7 +96,7 @@ bool runs_by_rows(const Graph& graph, const Node& node) {
   const bool pads_rows = op != nullptr && std::max(op->y.pad_before, op->y.pad_after) > 0;
   if (pads_rows && (is<AveragePool>(node.op) || std::max(op->y.pad_before, op->y.pad_after) >= op->y.extent()))
     return false;
-  return !is<Reshape>(node.op) && history_of(graph, without_row_padding(node)).has_value();
+  return !is<Reshape>(node.op) && !has_state(node.op) && history_of(graph, without_row_padding(node)).has_value();
 }
 
 Variant row_chain_variant(const Graph& graph, std::span<const Node> chain, const Target& target) {
@@ -106,8 +106,8 @@ Variant row_chain_variant(const Graph& graph, std::span<const Node> chain, const
   for (const Node& padded : chain) {
     const Node node = without_row_padding(padded);
     const History history = history_of(graph, node).value_or(History{});
-    Link& link =
-        *links.emplace_back(std::make_shared<Link>(Link{.row = one_row_of(graph, node, history), .history = history}));
+    Link& link = *links.emplace_back(
+        std::make_shared<Link>(Link{.row = one_row_of(graph, {{&node, 1}, history}), .history = history}));
     link.variant = std::ranges::min(variants_of(link.row, link.row.nodes[0], target), {}, &Variant::cycles);
     if (const Windowed* op = as<Windowed>(padded.op)) link.slide = op->y;
     link.padding = padding_of(link.row.input(), node);

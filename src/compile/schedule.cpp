@@ -47,8 +47,10 @@ class Scheduler {
       }
     }
     in_parallel(steps_.size(), [&](size_t begin, size_t end) {
-      for (Step& step : std::span(steps_).subspan(begin, end - begin))
-        step.variants = variants_of(graph, step.nodes[0], target);
+      for (Step& step : std::span(steps_).subspan(begin, end - begin)) {
+        for (Variant& variant : variants_of(graph, step.nodes[0], target))
+          step.variants.push_back(with_fresh_state(std::move(variant)));
+      }
     });
     do find_lifetimes();
     while (target.goal != Goal::kSpeed && chain_at_peak());
@@ -255,6 +257,7 @@ std::string write_step(const std::string& kind, const Graph& graph, const Node& 
   }
   parameters += c_name_of(graph.result(node).type) + "* result";
   if (variant.scratch > 0) parameters += ", uint8_t* scratch";
+  if (variant.state > 0) parameters += ", uint8_t* state";
   return source.step(kind, node.name, parameters, variant.emit(source));
 }
 

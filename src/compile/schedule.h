@@ -37,7 +37,7 @@ Schedule make_schedule(const Graph& graph, const Target& target, const std::stri
 // In bytes: what the graph's widest values need.
 int alignment_of(const Graph& graph);
 
-// Writes the function for one node. It takes each operand that is not constant, the result, and any scratch.
+// Writes the function for one node. It takes each operand that is not constant, the result, and any scratch and state.
 std::string write_step(const std::string& kind, const Graph& graph, const Node& node, const Variant& variant,
                        Source& source);
 

@@ -16,82 +16,172 @@ namespace {
 
 constexpr const char* kMemory = "stream->memory.bytes";
 
-class StreamWriter {
+size_t count_shared(std::span<const Stage> stages) {
+  return std::ranges::find_if(stages, [](const Stage& stage) { return stage.history.restarts; }) - stages.begin();
+}
+
+int lane_count(const Graph& graph, const Signal& signal) { return divide_up(graph.input().shape[0], signal.hop); }
+
+// Hands out the places in a block of the stream's state, and collects the statements that reset them.
+class Block {
  public:
-  StreamWriter(const Graph& graph, const Signal& signal, const Target& target, Source& source)
-      : graph_(graph),
-        signal_(signal),
-        target_(target),
-        source_(source),
-        streamed_(streamable_prefix(graph, signal.hop)) {}
+  explicit Block(std::string start) : start_(std::move(start)) {}
 
-  int64_t write() {
-    source_.include("nn/stream.h");
-    countdown_ = counter(graph_.input().shape[0]);
-    decided_ = counter(0);
-    output_ = address_in(kMemory, graph_.output().type, reserve(graph_.output().bytes()));
-    int hop = signal_.hop;
-    for (size_t i = 0; i < streamed_; ++i) {
-      const Node& node = graph_.nodes[i];
-      histories_.push_back(history_of(graph_, node).value_or(History{}));
-      add_rows(graph_.operand(node, 0), histories_.back());
-      hop /= histories_.back().step;
-    }
-    cut_ = streamed_ == 0 ? graph_.inputs[0] : graph_.nodes[streamed_ - 1].output;
-    add_rows(graph_.tensors[cut_], {graph_.tensors[cut_].shape[0], hop});
-
-    // The streamed layers' scratch and the deciding layers' tensors are never in use together.
-    const std::string work = address_in(kMemory, Type::kUint8, bytes_);
-    const std::string push = advance_code(work) + decide_code(work);
-    const std::string& name = source_.name();
-    source_.define("void", "stream_reset", name + "_stream* stream", reset_);
-    source_.define("bool", "push", fmt::format("{0}_stream* stream, const {0}_input_t* sample", name), push);
-    write_answers();
-    return bytes_ + work_bytes_;
+  std::string reserve(Type type, int64_t bytes) {
+    return address_in(start_, type, std::exchange(bytes_, bytes_ + round_up<int64_t>(bytes, 4)));
   }
 
- private:
-  int64_t reserve(int64_t bytes) { return std::exchange(bytes_, bytes_ + round_up<int64_t>(bytes, 4)); }
-
-  std::string counter(int start) {
-    std::string value = "*" + address_in(kMemory, Type::kInt32, reserve(4));
-    reset_ += fmt::format("  {} = {};\n", value, start);
+  std::string counter(int first_value) {
+    std::string value = "*" + reserve(Type::kInt32, 4);
+    reset_ += fmt::format("  {} = {};\n", value, first_value);
     return value;
   }
 
-  void add_rows(const Tensor& tensor, const History& history) {
-    const int64_t offset = reserve(int64_t{tensor.bytes()} / tensor.shape[0] * history.rows);
-    rows_.emplace_back(tensor, history, address_in(kMemory, tensor.type, offset), counter(0));
+  std::string state(int bytes) {
+    std::string address = reserve(Type::kUint8, bytes);
+    reset_ += fmt::format("  smidge::nn::clear_words({}, {});\n", divide_up(bytes, 4), address);
+    return address;
   }
 
-  // A sample goes as far down the chain as full histories carry it.
-  std::string advance_code(const std::string& work) {
-    std::string code =
-        fmt::format("  smidge::nn::copy({}, sample, {});\n  do {{\n", graph_.input().channels(), rows_[0].next_row());
-    for (size_t i = 0; i < streamed_; ++i) {
-      const Graph row = one_row_of(graph_, graph_.nodes[i], histories_[i]);
-      const std::vector<Variant> variants = variants_of(row, row.nodes[0], target_);
-      const Variant& variant = *std::ranges::min_element(variants, {}, &Variant::cycles);
-      work_bytes_ = std::max<int64_t>(work_bytes_, variant.scratch);
-      code += fmt::format("    if (!{}) break;\n    {}({}, {}{});\n    {}", rows_[i].accept(),
-                          write_step("row", row, row.nodes[0], variant, source_), rows_[i].values(),
-                          rows_[i + 1].next_row(), variant.scratch > 0 ? ", " + work : "", rows_[i].slide());
+  RowHistory rows(const Tensor& tensor, const History& history) {
+    std::string values = reserve(tensor.type, int64_t{tensor.bytes()} / tensor.shape[0] * history.rows);
+    return {tensor, history, std::move(values), counter(0)};
+  }
+
+  [[nodiscard]] int64_t bytes() const { return bytes_; }
+  [[nodiscard]] const std::string& reset() const { return reset_; }
+
+ private:
+  std::string start_;
+  int64_t bytes_ = 0;
+  std::string reset_;
+};
+
+// The stages up to the first that restarts with each window are shared by all windows. The rest have a lane, a block of
+// their own, for each window that can be under way at once.
+class StreamWriter {
+ public:
+  StreamWriter(const Graph& graph, const Signal& signal, const Target& target, std::span<const Stage> stages,
+               Source& source)
+      : graph_(graph), signal_(signal), target_(target), source_(source), stages_(stages) {}
+
+  int64_t write() {
+    source_.include("nn/stream.h");
+    const int window = graph_.input().shape[0];
+    const std::string countdown = shared_.counter(window);
+    decided_ = shared_.counter(0);
+    output_ = shared_.reserve(graph_.output().type, graph_.output().bytes());
+    const size_t shared_count = count_shared(stages_);
+    int hop = signal_.hop;
+    for (const Stage& stage : stages_.first(shared_count)) hop /= stage.history.step;
+    const bool has_lanes = shared_count < stages_.size();
+
+    const std::vector<RowHistory> rows = histories(shared_, 0, shared_count, has_lanes ? History{} : cut_history(hop));
+    std::string push =
+        fmt::format("  smidge::nn::copy({}, sample, {});\n", graph_.input().channels(), rows[0].next_row());
+    std::string advance = advance_code(shared_, stages_.first(shared_count), rows);
+    std::string decide;
+    std::string reset;
+    if (has_lanes) {
+      const Lanes lanes = write_lanes(shared_count, hop, rows.back());
+      advance += lanes.advance;
+      decide = lanes.decide;
+      reset = lanes.reset;
+    } else {
+      decide = decide_code(rows.back()) + "  " + rows.back().slide();
     }
-    return code + fmt::format("    {};\n  }} while (false);\n", rows_.back().accept());
+    // The last rows may be complete a few samples early, so decisions go by the count of samples.
+    push = fmt::format(
+        "  [[maybe_unused]] uint8_t* const work = {0};\n{1}  do {{\n{2}  }} while (false);\n"
+        "  if (--{3} != 0) return false;\n  {3} = {4};\n  {5} = 1;\n{6}  return true;\n",
+        address_in(kMemory, Type::kUint8, shared_.bytes()), push, advance, countdown, signal_.hop, decided_, decide);
+    const std::string& name = source_.name();
+    source_.define("void", "stream_reset", name + "_stream* stream", shared_.reset() + reset);
+    source_.define("bool", "push", fmt::format("{0}_stream* stream, const {0}_input_t* sample", name), push);
+    write_answers();
+    return shared_.bytes() + work_bytes_;
   }
 
-  // The last rows may be complete a few samples early, so decisions go by the count of samples.
-  std::string decide_code(const std::string& work) {
-    Graph rest = graph_;
-    rest.nodes.erase(rest.nodes.begin(), rest.nodes.begin() + static_cast<ptrdiff_t>(streamed_));
-    rest.inputs = {cut_};
-    const Schedule schedule = make_schedule(rest, target_, work, rows_.back().values(), source_);
+ private:
+  // What stage `index` reads, or past the last one, what the deciding layers do.
+  [[nodiscard]] TensorId input_of(size_t index) const {
+    return index == 0 ? graph_.inputs[0] : stages_[index - 1].nodes.back().output;
+  }
+  [[nodiscard]] History cut_history(int hop) const { return {graph_.tensors[input_of(stages_.size())].shape[0], hop}; }
+
+  // One before each of the stages from `first` to before `end`, and one after them.
+  std::vector<RowHistory> histories(Block& block, size_t first, size_t end, const History& last) const {
+    std::vector<RowHistory> rows;
+    for (size_t i = first; i <= end; ++i)
+      rows.push_back(block.rows(graph_.tensors[input_of(i)], i < end ? stages_[i].history : last));
+    return rows;
+  }
+
+  // The streamed layers' scratch and the deciding layers' tensors are never in use together, so all lie at `work`.
+  std::string run_code(const Graph& part, const std::string& input, const std::string& output) {
+    const Schedule schedule = make_schedule(part, target_, "work", input, source_);
     work_bytes_ = std::max(work_bytes_, schedule.bytes);
-    return fmt::format(
-        "  if (--{0} != 0) return false;\n  {0} = {1};\n  {2} = 1;\n{3}  smidge::nn::copy({4}, {5}, {6});\n  {7}  "
-        "return true;\n",
-        countdown_, signal_.hop, decided_, schedule.calls, graph_.output().count(), schedule.addresses[rest.outputs[0]],
-        output_, rows_.back().slide());
+    return fmt::format("{}  smidge::nn::copy({}, {}, {});\n", schedule.calls, part.output().count(),
+                       schedule.addresses[part.outputs[0]], output);
+  }
+
+  std::string row_code(Block& block, const Stage& stage, const std::string& input, const std::string& output) {
+    const Graph row = one_row_of(graph_, stage);
+    if (row.nodes.size() > 1) return run_code(row, input, output);
+    const std::vector<Variant> variants = variants_of(row, row.nodes[0], target_);
+    const Variant& variant = *std::ranges::min_element(variants, {}, &Variant::cycles);
+    work_bytes_ = std::max<int64_t>(work_bytes_, variant.scratch);
+    return fmt::format("    {}({}, {}{}{});\n", write_step("row", row, row.nodes[0], variant, source_), input, output,
+                       variant.scratch > 0 ? ", work" : "", variant.state > 0 ? ", " + block.state(variant.state) : "");
+  }
+
+  // A row goes as far down the stages as full histories carry it, and breaks out where it stops.
+  std::string advance_code(Block& block, std::span<const Stage> stages, const std::vector<RowHistory>& rows) {
+    std::string code;
+    for (size_t i = 0; i < stages.size(); ++i) {
+      code += fmt::format("    if (!{}) break;\n{}    {}", rows[i].accept(),
+                          row_code(block, stages[i], rows[i].values(), rows[i + 1].next_row()), rows[i].slide());
+      if (stages[i].history.delay > 0)
+        code += fmt::format("    if (smidge::nn::count_down({})) break;\n", block.counter(stages[i].history.delay));
+    }
+    return code + fmt::format("    {};\n", rows.back().accept());
+  }
+
+  std::string decide_code(const RowHistory& cut) {
+    Graph rest = graph_;
+    const ptrdiff_t streamed = stages_.empty() ? 0 : &stages_.back().nodes.back() + 1 - graph_.nodes.data();
+    rest.nodes.erase(rest.nodes.begin(), rest.nodes.begin() + streamed);
+    rest.inputs = {input_of(stages_.size())};
+    return run_code(rest, cut.values(), output_);
+  }
+
+  struct Lanes {
+    std::string advance;
+    std::string decide;
+    std::string reset;
+  };
+
+  // A lane's position counts the rows since its window began, and is negative before that.
+  Lanes write_lanes(size_t first, int hop, const RowHistory& arrived) {
+    const int count = lane_count(graph_, signal_);
+    Block lane("lane");
+    const std::string position = "*" + lane.reserve(Type::kInt32, 4);
+    const std::vector<RowHistory> rows = histories(lane, first, stages_.size(), cut_history(1));
+    const std::string advance = advance_code(lane, stages_.subspan(first), rows);
+    const std::string lanes = shared_.reserve(Type::kUint8, count * lane.bytes());
+    const std::string oldest = shared_.counter(0);
+    const auto lane_at = [&](const std::string& index) {
+      return fmt::format("  uint8_t* const lane = {} + {} * {};\n", lanes, index, lane.bytes());
+    };
+    const std::string each =
+        fmt::format("  for (int32_t index = 0; index < {}; ++index) {{\n{}", count, lane_at("index"));
+    return {fmt::format("{}    if (static_cast<uint32_t>(({})++) >= {}) continue;\n    smidge::nn::copy({}, {}, {});\n"
+                        "    do {{\n{}    }} while (false);\n  }}\n",
+                        each, position, graph_.tensors[input_of(first)].shape[0], arrived.row_size(), arrived.values(),
+                        rows[0].next_row(), advance),
+            fmt::format("{0}{1}{2}  {3} -= {4};\n  {5} = {5} + 1 < {6} ? {5} + 1 : 0;\n", lane_at(oldest),
+                        decide_code(rows.back()), lane.reset(), position, count * hop, oldest, count),
+            fmt::format("{}{}  {} = -index * {};\n  }}\n", each, lane.reset(), position, hop)};
   }
 
   void write_answers() {
@@ -122,22 +212,29 @@ class StreamWriter {
   const Signal& signal_;
   const Target& target_;
   Source& source_;
-  size_t streamed_;
-  TensorId cut_ = -1;
-  std::vector<History> histories_;
-  std::vector<RowHistory> rows_;  // before each streamed layer, and at the cut
-  std::string countdown_;
+  std::span<const Stage> stages_;
+  Block shared_{kMemory};
   std::string decided_;
   std::string output_;
-  std::string reset_;
-  int64_t bytes_ = 0;
   int64_t work_bytes_ = 0;
 };
 
 }  // namespace
 
 int64_t write_stream(const Graph& graph, const Signal& signal, const Target& target, Source& source) {
-  return round_up<int64_t>(StreamWriter(graph, signal, target, source).write(), 4);
+  const std::vector<Stage> all = streamed_stages(graph, signal.hop);
+  const auto write = [&](size_t count, Source& to) {
+    return round_up<int64_t>(StreamWriter(graph, signal, target, std::span(all).first(count), to).write(), 4);
+  };
+  const auto bytes_with = [&](size_t count) {
+    Source trial(source.name());
+    return write(count, trial);
+  };
+  // Windows that overlap by very much need more memory for their lanes than for the rows that they all read.
+  const size_t shared = count_shared(all);
+  const bool buffers =
+      shared < all.size() && lane_count(graph, signal) > 4 && bytes_with(shared) < bytes_with(all.size());
+  return write(buffers ? shared : all.size(), source);
 }
 
 }  // namespace smidge

@@ -3,13 +3,24 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "compile/arm/convolution.h"
 #include "compile/shaped_kernels.h"
 #include "graph/shapes.h"
+#include "graph/streaming.h"
 
 namespace smidge {
 namespace {
+
+// For a kernel that may write any of an output row before it has read the input rows that make it.
+int row_lead(const Graph& graph, const Node& node) {
+  const Tensor& input = graph.operand(node, 0);
+  const Tensor& result = graph.result(node);
+  const int64_t input_step = int64_t{input.bytes()} / input.shape[0] * history_of(graph, node).value_or(History{}).step;
+  return static_cast<int>(
+      std::max<int64_t>(result.bytes() / result.shape[0], result.bytes() - (result.shape[0] - 1) * input_step));
+}
 
 std::vector<int> reference_leads(const Graph& graph, const Node& node) {
   std::vector<int> leads(node.inputs.size(), kNoOverlap);
@@ -17,11 +28,9 @@ std::vector<int> reference_leads(const Graph& graph, const Node& node) {
   if (is<Dense, Windowed>(node.op)) {
     leads[0] =
         window_lead(window_of(graph, node), size_of(graph.operand(node, 0).type), size_of(result.type), 1, false);
-  } else if (is<Detail>(node.op)) {
-    const int rows = result.shape[0];
-    const int input_row = graph.operand(node, 0).bytes() / (rows + 1);
-    leads[0] = std::max(result.bytes() / rows, result.bytes() - (rows - 1) * input_row);
-  } else if (is_elementwise(node.op) || is<Broadcasting, Softmax>(node.op)) {
+  } else if (is<Detail, Fir, Framed, MovingMeans, CosineTransform>(node.op)) {
+    leads[0] = row_lead(graph, node);
+  } else if (is_elementwise(node.op) || is<Broadcasting, Softmax, Biquads>(node.op)) {
     for (size_t i = 0; i < leads.size(); ++i) {
       const Tensor& operand = graph.operand(node, i);
       if (operand.count() == result.count()) leads[i] = std::max(result.bytes() - operand.bytes(), 0);
@@ -41,6 +50,8 @@ struct ArgumentPrinter {
     return source.constant({{tensor.type, tensor.shape, tensor.data}});
   }
   std::string operator()(const Call::Result& /*result*/) const { return "result"; }
+  std::string operator()(const Call::Scratch& /*scratch*/) const { return "scratch"; }
+  std::string operator()(const Call::State& /*state*/) const { return "state"; }
   std::string operator()(const Call::Constant& constant) const { return source.constant(constant); }
   std::string operator()(const Call::Scalar& scalar) const {
     const float* real = std::get_if<float>(&scalar.value);
@@ -87,8 +98,25 @@ std::function<std::string(Source&)> printer_of(const Graph& graph, const Node& n
   };
 }
 
+Variant with_fresh_state(Variant variant) {
+  if (variant.state == 0) return variant;
+  const int offset = round_up(variant.scratch, 4);
+  const int words = divide_up(std::exchange(variant.state, 0), 4);
+  variant.scratch = offset + 4 * words;
+  variant.emit = [emit = variant.emit, offset, words](Source& source) {
+    source.include("nn/memory.h");
+    return fmt::format("uint8_t* state = scratch + {};\n  smidge::nn::clear_words({}, state);\n  {}", offset, words,
+                       emit(source));
+  };
+  return variant;
+}
+
 std::vector<Variant> variants_of(const Graph& graph, const Node& node, const Target& target) {
-  const Variant reference{.leads = reference_leads(graph, node), .emit = printer_of(graph, node, lower(graph, node))};
+  const Call call = lower(graph, node);
+  const Variant reference{.scratch = call.bytes_of<Call::Scratch>(),
+                          .leads = reference_leads(graph, node),
+                          .emit = printer_of(graph, node, call),
+                          .state = call.bytes_of<Call::State>()};
   const Core& core = target.board.core;
   if (is<Dense, Conv>(node.op) && core.kernels != Kernels::kPortable && !is_float(graph.result(node).type)) {
     const IntegerConv conv = integer_conv(graph, node);

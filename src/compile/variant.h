@@ -27,15 +27,20 @@ constexpr int kNoOverlap = std::numeric_limits<int>::max();
 struct Variant {
   double cycles = 0;  // the cost model's estimate; 0 for a kernel that has no rival
   int scratch = 0;    // bytes
+
   // For each operand: the output may overwrite it, if it starts at least this many bytes below it.
   std::vector<int> leads;
-  // Returns the statements of the step. They can name `operand0` and so on, `result` and `scratch`. Constant operands
-  // have no such name. The graph must still exist.
+  // Returns the statements of the step. They can name `operand0` and so on, `result`, `scratch` and `state`.
+  // Constant operands have no such name. The graph must still exist.
   std::function<std::string(Source&)> emit;
+  int state = 0;  // bytes that start as zeros, and that a stream keeps from one row to the next
 };
 
 // At least one.
 std::vector<Variant> variants_of(const Graph& graph, const Node& node, const Target& target);
+
+// For a whole window: the state becomes a part of the scratch, and is cleared first.
+Variant with_fresh_state(Variant variant);
 
 // An `emit` that prints one call.
 std::function<std::string(Source&)> printer_of(const Graph& graph, const Node& node, Call call);

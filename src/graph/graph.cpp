@@ -1,12 +1,14 @@
 #include "graph/graph.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <utility>
 
 #include "base/error.h"
 #include "base/text.h"
 #include "graph/shapes.h"
+#include "graph/signal_results.h"
 
 namespace smidge {
 namespace {
@@ -76,6 +78,8 @@ TensorId Graph::add_node(std::string name, Operator op, std::vector<TensorId> op
   Tensor made{.shape = infer_shape(*this, node)};
   if (is<Argmax>(node.op)) {
     made.type = Type::kInt32;
+  } else if (is<SignalOperator>(node.op)) {
+    made = signal_result(*this, node);
   } else {
     const Tensor& first = operand(node, 0);
     made.type = first.type;
@@ -154,6 +158,13 @@ int64_t multiplies_in(const Graph& graph, const Node& node) {
 
 int64_t work_in(const Graph& graph, const Node& node) {
   if (is<Dense, Conv>(node.op)) return multiplies_in(graph, node);
+  const int64_t results = graph.result(node).count();
+  if (is<Fir, Biquads>(node.op)) return results * graph.operand(node, 1).count();
+  if (const CosineTransform* op = as<CosineTransform>(node.op)) return results * op->length;
+  if (const Framed* op = as<Framed>(node.op)) {
+    const int passes = is<Spectral>(node.op) ? 2 * static_cast<int>(std::bit_width<uint32_t>(op->frame)) : 4;
+    return element_count({graph.result(node).shape[0], graph.operand(node, 0).channels(), op->frame, passes});
+  }
   const Windowed* pool = as<Windowed>(node.op);
   return element_count({std::max(graph.result(node).count(), pool != nullptr ? 1 : graph.operand(node, 0).count()),
                         pool != nullptr ? pool->y.kernel : 1, pool != nullptr ? pool->x.kernel : 1});

@@ -9,6 +9,7 @@
 #include "graph/addition_estimate.h"
 #include "graph/encoding.h"
 #include "graph/host_math.h"
+#include "graph/host_spectrum.h"
 #include "graph/padded_input.h"
 #include "graph/shapes.h"
 #include "nn/pooling.h"
@@ -237,6 +238,7 @@ HostFunction pooling(const Graph& graph, const Node& node) {
 HostFunction tuned_for_host(const Graph& graph, const Node& node) {
   const Tensor& result = graph.result(node);
   if (graph.operand(node, 0).is_constant()) return {};  // it has no slack
+  if (is<LogBands>(node.op)) return log_bands_for_host(graph, node);
   if (is<Dense, Conv>(node.op)) {
     const nn::Window window = window_of(graph, node);
     if (window.groups > 1 && (window.groups != window.input_channels || window.groups != window.output_channels))

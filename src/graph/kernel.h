@@ -27,11 +27,27 @@ struct Call {
     std::string structure;
     bool single = false;
   };
-  using Argument = std::variant<Operand, Result, Scalar, Constant>;
+  // Word-aligned memory. Scratch is the call's to use. State starts as zeros, and a stream keeps it between rows.
+  struct Scratch {
+    int bytes;
+  };
+  struct State {
+    int bytes;
+  };
+  using Argument = std::variant<Operand, Result, Scalar, Constant, Scratch, State>;
 
   std::string header;    // such as "nn/pooling.h"
   std::string function;  // in the namespace that the header's folder names
   std::vector<Argument> arguments;
+
+  // Of its Scratch or its State.
+  template <class Memory>
+  [[nodiscard]] int bytes_of() const {
+    for (const Argument& argument : arguments) {
+      if (const Memory* memory = std::get_if<Memory>(&argument)) return memory->bytes;
+    }
+    return 0;
+  }
 };
 
 using HostFunction = std::function<void(std::span<const std::byte* const> operands, std::byte* result)>;

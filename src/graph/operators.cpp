@@ -12,7 +12,7 @@ namespace {
 
 template <class Field>
 std::vector<double> values_of(const Field& field) {
-  if constexpr (std::is_arithmetic_v<Field>) {
+  if constexpr (std::is_scalar_v<Field>) {
     return {static_cast<double>(field)};
   } else {
     return {field.begin(), field.end()};
@@ -22,11 +22,13 @@ std::vector<double> values_of(const Field& field) {
 template <class Field>
 void assign(Field& field, const Setting& setting) {
   const double largest = std::is_same_v<Field, float> ? std::numeric_limits<float>::max() : 1 << 30;
-  const bool in_range = std::ranges::all_of(setting.values, [&](double value) { return std::abs(value) <= largest; });
-  if (!in_range || (std::is_arithmetic_v<Field> && setting.values.size() != 1)) {
+  const bool in_range = std::ranges::all_of(setting.values, [&](double value) {
+    return std::is_enum_v<Field> ? value >= 0 && value <= UINT8_MAX : std::abs(value) <= largest;
+  });
+  if (!in_range || (std::is_scalar_v<Field> && setting.values.size() != 1)) {
     fail("the setting {} is out of range", setting.name);
   }
-  if constexpr (std::is_arithmetic_v<Field>) {
+  if constexpr (std::is_scalar_v<Field>) {
     field = static_cast<Field>(setting.values[0]);
   } else {
     field.assign(setting.values.begin(), setting.values.end());

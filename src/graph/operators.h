@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/array.h"
+#include "graph/signal_operators.h"
 
 namespace smidge {
 
@@ -209,7 +210,8 @@ struct Concat {
 
 using Operator =
     std::variant<Dense, Conv, MaxPool, AveragePool, Mean, BatchNorm, Scale, Detail, Dropout, Add, Subtract, Multiply,
-                 Clamp, LeakyRelu, HardSwish, Convert, Sigmoid, Tanh, Softmax, Argmax, Reshape, Rearrange, Pad, Concat>;
+                 Clamp, LeakyRelu, HardSwish, Convert, Sigmoid, Tanh, Softmax, Argmax, Reshape, Rearrange, Pad, Concat,
+                 Fir, Biquads, MovingMeans, Levels, Ratios, Fourier, LogBands, CosineTransform>;
 
 // The operator as its base or its own type T, or null if it is something else.
 template <class T, class AnyOperator>
@@ -237,6 +239,9 @@ inline bool is_elementwise(const Operator& op) {
 inline bool keeps_encoding(const Operator& op) {
   return is<MaxPool, AveragePool, Dropout, Reshape, Rearrange, Pad, Concat>(op);
 }
+
+// It carries values from one row to the next in memory of its own.
+inline bool has_state(const Operator& op) { return is<Biquads, MovingMeans>(op); }
 
 // The limits of an operator that can take a ReLU into itself, or null.
 Limits* limits_of(Operator& op);

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "graph/signal_results.h"
 
 namespace smidge {
 namespace {
@@ -186,7 +187,8 @@ void check_size(const Shape& shape) {
 }
 
 Shape infer_shape(const Graph& graph, const Node& node) {
-  Shape shape = std::visit(ShapeRules(graph, node), node.op);
+  Shape shape =
+      is<SignalOperator>(node.op) ? signal_result(graph, node).shape : std::visit(ShapeRules(graph, node), node.op);
   check_size(shape);
   return shape;
 }

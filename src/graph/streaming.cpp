@@ -1,22 +1,45 @@
 #include "graph/streaming.h"
 
 #include <algorithm>
+#include <map>
+#include <utility>
 
 namespace smidge {
 namespace {
 
-// The histories of the longest chain of streamable nodes from the input, short of any output.
-std::vector<History> chain_of(const Graph& graph) {
+// The fewest first nodes that use up `input` and leave a single tensor for later ones to read.
+std::optional<Stage> first_stage(const Graph& graph, std::span<const Node> nodes, TensorId input,
+                                 const std::vector<int>& uses) {
+  std::optional<History> shared;
+  std::map<TensorId, int> unread = {{input, uses[input]}};
+  for (size_t count = 1; count <= nodes.size(); ++count) {
+    const Node& node = nodes[count - 1];
+    const Concat* concat = as<Concat>(node.op);
+    const std::optional<History> history = concat != nullptr && concat->axis > 0 ? History{} : history_of(graph, node);
+    if (!history || std::ranges::count(graph.outputs, node.output) > 0) break;
+    for (const TensorId id : node.inputs) {
+      if (graph.tensors[id].is_constant() && concat == nullptr) continue;
+      if (id == input && !shared) shared = history;
+      if (!unread.contains(id) || history != (id == input ? shared : History{})) return std::nullopt;
+      if (--unread[id] == 0) unread.erase(id);
+    }
+    if (unread.empty()) return Stage{nodes.first(count), shared.value_or(History{})};
+    if (has_state(node.op)) break;
+    unread[node.output] = uses[node.output];
+  }
+  return std::nullopt;
+}
+
+std::vector<Stage> chain_of(const Graph& graph) {
   const std::vector<int> uses = graph.use_counts();
-  std::vector<History> chain;
+  std::vector<Stage> chain;
+  std::span<const Node> rest = graph.nodes;
   TensorId current = graph.inputs[0];
-  for (const Node& node : graph.nodes) {
-    const std::optional<History> history = history_of(graph, node);
-    if (!history || node.inputs[0] != current || uses[current] != 1 ||
-        std::ranges::count(graph.outputs, node.output) > 0)
-      break;
-    chain.push_back(*history);
-    current = node.output;
+  while (const std::optional<Stage> stage = first_stage(graph, rest, current, uses)) {
+    if (stage->nodes.size() > 1 && has_state(stage->nodes.back().op)) break;
+    chain.push_back(*stage);
+    current = stage->nodes.back().output;
+    rest = rest.subspan(stage->nodes.size());
   }
   return chain;
 }
@@ -32,40 +55,50 @@ std::optional<History> history_of(const Graph& graph, const Node& node) {
     return History{op->y.extent(), op->y.stride};
   }
   if (is<Detail>(node.op)) return History{2, 1};
-  const bool row_by_row = is_elementwise(node.op) || is<Dense, Softmax, Reshape>(node.op);
+  if (const Fir* op = as<Fir>(node.op)) return History{graph.operand(node, 1).count(), op->stride};
+  // A lone frame is best computed once, when the decision is due.
+  if (const Framed* op = as<Framed>(node.op); op != nullptr && output[0] > 1) return History{op->frame, op->hop};
+  if (has_state(node.op)) return History{.delay = input[0] - output[0], .restarts = !is<MovingMeans>(node.op)};
+  const bool row_by_row = is_elementwise(node.op) || is<Dense, Softmax, Reshape, CosineTransform>(node.op);
   return row_by_row && input[0] == output[0] ? std::optional(History{}) : std::nullopt;
 }
 
-size_t streamable_prefix(const Graph& graph, int hop) {
-  size_t count = 0;
-  for (const History& history : chain_of(graph)) {
-    if (hop % history.step != 0) break;
-    hop /= history.step;
-    ++count;
+std::vector<Stage> streamed_stages(const Graph& graph, int hop) {
+  std::vector<Stage> chain = chain_of(graph);
+  for (size_t i = 0; i < chain.size() && !chain[i].history.restarts; hop /= chain[i++].history.step) {
+    if (hop % chain[i].history.step == 0) continue;
+    chain.resize(i);
+    break;
   }
-  return count;
+  return chain;
 }
 
 int total_stride(const Graph& graph) {
   int64_t stride = 1;
-  for (const History& history : chain_of(graph)) {
-    if (stride * history.step > graph.input().shape[0]) break;
-    stride *= history.step;
+  for (const Stage& stage : chain_of(graph)) {
+    if (stage.history.restarts || stride * stage.history.step > graph.input().shape[0]) break;
+    stride *= stage.history.step;
   }
   return static_cast<int>(stride);
 }
 
-Graph one_row_of(const Graph& graph, const Node& node, const History& history) {
+Graph one_row_of(const Graph& graph, const Stage& stage) {
   Graph row;
-  Tensor input = graph.operand(node, 0);
-  input.shape[0] = history.rows;
-  Node copy{node.name, node.op, {row.add_input(std::move(input))}};
-  for (size_t i = 1; i < node.inputs.size(); ++i) copy.inputs.push_back(row.add_tensor(graph.operand(node, i)));
-  Tensor output = graph.result(node);
-  output.shape[0] = 1;
-  if (Reshape* reshape = as<Reshape>(copy.op)) reshape->shape = output.shape;
-  copy.output = row.outputs.emplace_back(row.add_tensor(std::move(output)));
-  row.nodes.push_back(std::move(copy));
+  const auto with_rows = [&](TensorId id, int rows) {
+    Tensor tensor = graph.tensors[id];
+    tensor.shape[0] = rows;
+    return row.add_tensor(std::move(tensor));
+  };
+  const TensorId input = stage.nodes[0].inputs[0];
+  std::map<TensorId, TensorId> copies = {{input, row.inputs.emplace_back(with_rows(input, stage.history.rows))}};
+  for (Node node : stage.nodes) {
+    for (TensorId& id : node.inputs) id = copies.contains(id) ? copies[id] : row.add_tensor(graph.tensors[id]);
+    const TensorId output = with_rows(node.output, 1);
+    copies[std::exchange(node.output, output)] = output;
+    if (Reshape* reshape = as<Reshape>(node.op)) reshape->shape = row.tensors[output].shape;
+    row.nodes.push_back(std::move(node));
+  }
+  row.outputs = {row.nodes.back().output};
   return row;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 
 #include "graph/graph.h"
 
@@ -11,18 +12,31 @@ namespace smidge {
 struct History {
   int rows = 1;
   int step = 1;
+  // An operator with a state of its own takes single rows, and its first `delay` outputs are dropped.
+  int delay = 0;
+  // Its state never forgets, so it starts afresh with each window, and overlapping windows cannot share it.
+  bool restarts = false;
+
+  bool operator==(const History&) const = default;
 };
 
-// Nothing, if an output row depends on where the window begins or ends.
+// Nothing, if an output row depends on where the window ends, or on padding.
 std::optional<History> history_of(const Graph& graph, const Node& node);
 
-// How many of the first nodes can be streamed when decisions are `hop` samples apart. They form a chain from the input.
-size_t streamable_prefix(const Graph& graph, int hop);
+// One node, or branches that share a history and are joined again.
+struct Stage {
+  std::span<const Node> nodes;
+  History history;
+};
 
-// The samples between two output rows of the longest chain that any hop allows.
+// The first nodes, as far as they can be streamed when decisions are `hop` samples apart. They form a chain from the
+// input, short of any output.
+std::vector<Stage> streamed_stages(const Graph& graph, int hop);
+
+// The samples between two output rows of the longest chain that overlapping windows can share at any hop.
 int total_stride(const Graph& graph);
 
-// A graph of this node alone, which turns its history into one output row.
-Graph one_row_of(const Graph& graph, const Node& node, const History& history);
+// A graph of this stage alone, which turns its history into one output row.
+Graph one_row_of(const Graph& graph, const Stage& stage);
 
 }  // namespace smidge

@@ -48,7 +48,7 @@ class Equalizer {
     const Node* node = private_producer(id);
     if (node == nullptr) return;
     if (is<Reshape>(node->op)) return trace(node->inputs[0], first, channels, origins);
-    Operator op = node->op;
+    const Operator& op = node->op;
     const Limits limits = limits_of(op) != nullptr ? *limits_of(op) : Limits{};
     if (graph_.tensors[id].channels() != channels || limits.low > 0 || limits.high < 0) return;
     if (is<Dense, Conv>(op)) return origins.push_back({static_cast<size_t>(producers_[id]), first});

@@ -7,47 +7,11 @@
 #include "base/error.h"
 #include "base/random.h"
 #include "base/text.h"
+#include "base/words.h"
 #include "graph/shapes.h"
 
 namespace smidge {
 namespace {
-
-// The words of one description. Each is taken as it is understood, so what is left over is a mistake.
-class Words {
- public:
-  explicit Words(const std::string& description) : words_(split(lower_case(description), " \t,")) {}
-
-  std::string take_next(std::string_view what) {
-    if (words_.empty()) fail("{} is missing", what);
-    std::string word = words_.front();
-    words_.erase(words_.begin());
-    return word;
-  }
-
-  bool take_flag(const std::string& flag) { return std::erase(words_, flag) > 0; }
-
-  std::string take_option(const std::string& name, const std::string& otherwise) {
-    const auto found =
-        std::ranges::find_if(words_, [&](const std::string& word) { return word.starts_with(name + "="); });
-    if (found == words_.end()) return otherwise;
-    std::string value = found->substr(name.size() + 1);
-    words_.erase(found);
-    return value;
-  }
-
-  [[nodiscard]] bool empty() const { return words_.empty(); }
-
- private:
-  std::vector<std::string> words_;
-};
-
-int parse_count(const std::string& word) {
-  const std::optional<double> number = parse_number(word);
-  if (!number || !(*number >= 1 && *number <= 1 << 20) || *number != std::floor(*number)) {
-    fail("'{}' is not a whole number from 1 up", word);
-  }
-  return static_cast<int>(*number);
-}
 
 // "5" or "3x3".
 std::vector<int> parse_sizes(const std::string& word) {
@@ -98,8 +62,7 @@ class NetworkBuilder {
     } else if (const auto found = kinds().find(kind); found != kinds().end()) {
       (this->*found->second)(words);
     } else {
-      std::vector<std::string> names;
-      for (const auto& [name, method] : kinds()) names.push_back(name);
+      std::vector<std::string> names = keys_of(kinds());
       for (const auto& [name, op] : activations()) names.push_back(name);
       fail("there is no layer '{}'; did you mean '{}'?", kind, nearest(kind, names));
     }
@@ -179,8 +142,8 @@ class NetworkBuilder {
   void read_window(Words& words, Windowed& op, bool is_pooling) {
     const std::string size = words.take_next("the kernel size");
     const std::vector<int> kernel = parse_sizes(size);
-    const std::vector<int> stride = parse_sizes(words.take_option("stride", is_pooling ? size : "1"));
-    const std::vector<int> dilation = parse_sizes(is_pooling ? "1" : words.take_option("dilation", "1"));
+    const std::vector<int> stride = parse_sizes(words.take_option("stride").value_or(is_pooling ? size : "1"));
+    const std::vector<int> dilation = parse_sizes(is_pooling ? "1" : words.take_option("dilation").value_or("1"));
     const bool same = words.take_flag("same");
     if (shape().size() == 1) fail("it needs a time axis, which an earlier layer removed");
     if (kernel.size() == 2 && shape().size() == 2) append(name_ + "_image", Reshape{{shape()[0], shape()[1], 1}});
@@ -276,6 +239,21 @@ std::vector<std::string> default_layers(int window, int channels) {
   add_conv(24, channels > 16 ? 2 : 5, 2);
   for (int stage = 0; stage < 2 && length >= 12; ++stage) add_conv(32, 5, 2);
   layers.insert(layers.end(), {"mean", "dropout 0.2"});
+  return layers;
+}
+
+std::vector<std::string> layers_for_sound(int frames) {
+  if (frames < 8) return layers_for_spectra(frames);
+  std::vector<std::string> layers = {"conv 32 3 batchnorm relu"};
+  for (int length = frames - 2; layers.size() < 4 && length >= 6; length = (length - 3) / 2 + 1)
+    layers.emplace_back("conv 32 3 stride=2 batchnorm relu");
+  layers.insert(layers.end(), {"mean", "dropout 0.2"});
+  return layers;
+}
+
+std::vector<std::string> layers_for_spectra(int frames) {
+  std::vector<std::string> layers = {"dropout 0.1", "dense 48 batchnorm relu", "dropout 0.2"};
+  if (frames > 1) layers.insert(layers.begin(), "mean");
   return layers;
 }
 

@@ -17,4 +17,8 @@ Graph make_network(const std::vector<std::string>& layers, int window, const std
 // A small convolutional network that suits the window and can be streamed.
 std::vector<std::string> default_layers(int window, int channels);
 
+// For this many frames of features. A sound changes from frame to frame, and a machine's spectrum mostly does not.
+std::vector<std::string> layers_for_sound(int frames);
+std::vector<std::string> layers_for_spectra(int frames);
+
 }  // namespace smidge

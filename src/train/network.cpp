@@ -13,7 +13,7 @@ void transpose(const float* from, size_t count, size_t rows, float* to) {
 
 bool learns(const Node& node) { return is<Dense, Conv, BatchNorm>(node.op); }
 
-Range range_of(Operator op) {
+Range range_of(const Operator& op) {
   const Limits* limits = limits_of(op);
   return limits != nullptr ? Range{limits->low, limits->high} : kUnlimited;
 }

@@ -45,6 +45,8 @@ template <class T>
 Call::Result describe(const Out<T>& /*result*/) {
   return {};
 }
+inline Call::Scratch describe(Call::Scratch scratch) { return scratch; }
+inline Call::State describe(Call::State state) { return state; }
 template <class T>
 auto describe(const T& value) {
   if constexpr (std::is_class_v<T>) {
@@ -68,8 +70,15 @@ template <class T>
 T* resolve(const Out<T>& /*out*/, Operands /*operands*/, std::byte* result) {
   return reinterpret_cast<T*>(result);
 }
+template <class Memory>
+requires std::is_same_v<Memory, Call::Scratch> || std::is_same_v<Memory, Call::State>
+void* resolve(const Memory& memory, Operands /*operands*/, std::byte* /*result*/) {
+  thread_local Bytes bytes;
+  bytes.assign(memory.bytes, std::byte{});
+  return bytes.data();
+}
 template <class T>
-T resolve(const T& value, Operands /*operands*/, std::byte* /*result*/) {
+auto resolve(const T& value, Operands /*operands*/, std::byte* /*result*/) {
   return value;  // a copy, which the kernel's stores are known not to touch
 }
 
@@ -82,6 +91,10 @@ Kernel bind(const char* header, const char* function, Function call, const Argum
 #define SMIDGE_KERNEL(header, function, ...) \
   ::smidge::lowering::bind(                  \
       header, #function, [](const auto&... values) { ::smidge::nn::function(values...); }, __VA_ARGS__)
+
+#define SMIDGE_SIGNAL(header, function, ...) \
+  ::smidge::lowering::bind(                  \
+      "signal/" header, #function, [](const auto&... values) { ::smidge::signal::function(values...); }, __VA_ARGS__)
 
 [[noreturn]] void fail_on_type(Type type);
 

@@ -45,4 +45,13 @@ Kernel rule(const Layer& layer, const Pad& op);
 Kernel rule(const Layer& layer, const Concat& op);
 Kernel rule(const Layer& layer, const Convert& op);
 
+Kernel rule(const Layer& layer, const Fir& op);
+Kernel rule(const Layer& layer, const Biquads& op);
+Kernel rule(const Layer& layer, const MovingMeans& op);
+Kernel rule(const Layer& layer, const Levels& op);
+Kernel rule(const Layer& layer, const Ratios& op);
+Kernel rule(const Layer& layer, const Fourier& op);
+Kernel rule(const Layer& layer, const LogBands& op);
+Kernel rule(const Layer& layer, const CosineTransform& op);
+
 }  // namespace smidge::lowering
