@@ -47,8 +47,10 @@ add_dependencies(smidge_library smidge_generated)
 set_target_properties(smidge_library PROPERTIES OUTPUT_NAME smidge)
 target_compile_definitions(smidge_library PUBLIC SMIDGE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(smidge_library PUBLIC smidge_headers nlohmann_json::nlohmann_json PkgConfig::xxhash
-                      PRIVATE TBB::tbb tomlplusplus::tomlplusplus PkgConfig::readers ${CSV_LIBRARY}
+                      PRIVATE date::date TBB::tbb tomlplusplus::tomlplusplus PkgConfig::readers ${CSV_LIBRARY}
                               ${ONNX_LIBRARY} protobuf::libprotobuf)
+# GCC suspects a variable inside date::from_stream.
+set_source_files_properties(data/timestamps.cpp PROPERTIES COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 set_source_files_properties(import/onnx.cpp PROPERTIES COMPILE_DEFINITIONS "ONNX_NAMESPACE=onnx;ONNX_ML=1")
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)

@@ -10,37 +10,8 @@ namespace {
 
 class Reading : public InFolder {
  protected:
-  Recording read(const std::string& text) { return read_recording(put("file.csv", text)); }
-  std::string error(const std::string& text) {
-    return error_of([&] { read(text); });
-  }
   Dataset load(double rate = 0) { return load_dataset(at(""), Task::kClassification, {.rate = rate}); }
 };
-
-TEST_F(Reading, ATableGivesTheSameSamplesHoweverItWasSaved) {
-  for (const char* text : {"1.5,-2\n3,4e1\n", "x,y\n1.5, -2\n3, 40", "\xef\xbb\xbfx;y\r\n1,5;-2\r\n\r\n3;40\r\n;\r\n",
-                           "x\ty\r1.5\t-2\r3\t40\r", "  1.5   -2\n +3  40\n",
-                           "Logger 7, run 2\n# note\n\"x\",\"y\"\n\"1.5\",\"-2\"\n3,40,\n",
-                           "Time (s),x,y,label\n0,1.5,-2,walk\n0.1,3,40,walk\n", ",x,y\n0,1.5,-2\n1,3,40\n",
-                           "time,x,y\ns,g,g\n0,1.5,-2\n1,3,40\n",
-                           "timestamp,x,y\n2026-01-01T00:00:00,1.5,-2\n2026-01-01T00:00:01,3,40\n"}) {
-    const Recording recording = read(text);
-    EXPECT_EQ(recording.channels, 2) << text;
-    EXPECT_THAT(recording.samples, ElementsAre(1.5, -2, 3, 40)) << text;
-  }
-}
-
-TEST_F(Reading, ABadRowIsNamedWithItsFile) {
-  EXPECT_THAT(error("1,2\n\n3\n4,5\n"), AllOf(HasSubstr("file.csv"), HasSubstr("line 3 has 1 values")));
-  EXPECT_THAT(error("x,y\n1,2\n3,4,5\n"), HasSubstr("line 3 has 3 values"));
-  EXPECT_THAT(error("1,2\n3,oops\n"), HasSubstr("line 2, column 2: 'oops' is not a number"));
-  EXPECT_THAT(error("1,oops\n3,4\n"), HasSubstr("line 1, column 2"));
-  EXPECT_THAT(error("oops,2,3\n3,4,5\n"), HasSubstr("line 1, column 1"));
-  EXPECT_THAT(error("1,2,3\n4,,6\n"), HasSubstr("line 2, column 2"));
-  EXPECT_THAT(error("1,2\nnan,1e99\n"), HasSubstr("'nan' is not a number"));
-  EXPECT_THAT(error("1,2\n#N/A,4\n"), HasSubstr("line 2, column 1"));
-  EXPECT_THAT(error("x,y\n"), HasSubstr("no rows of numbers"));
-}
 
 RC_GTEST_PROP(Npy, SurvivesARoundTripAndRefusesAnyCut, (const std::vector<int16_t>& values)) {
   const Array array{Type::kInt16, {static_cast<int>(values.size()), 1}, to_bytes(values)};

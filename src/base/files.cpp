@@ -4,15 +4,13 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
-#include <atomic>
 #include <cerrno>
-#include <csignal>
 #include <cstdio>
 #include <cstring>
 #include <memory>
 
 #include "base/error.h"
+#include "base/interrupts.h"
 #include "base/text.h"
 
 namespace smidge {
@@ -21,44 +19,45 @@ namespace {
 
 using File = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
 
-// Holds interrupts back while it lives, whichever thread they are sent to, and then delivers them.
-class InterruptGuard {
- public:
-  InterruptGuard() {
-    for (size_t i = 0; i < kSignals.size(); ++i) {
-      previous_[i] = std::signal(kSignals[i], [](int number) { pending = number; });
-    }
-  }
-  InterruptGuard(const InterruptGuard&) = delete;
-  InterruptGuard& operator=(const InterruptGuard&) = delete;
-  ~InterruptGuard() {
-    for (size_t i = 0; i < kSignals.size(); ++i) std::signal(kSignals[i], previous_[i]);
-    if (const int number = pending.exchange(0)) std::raise(number);
-  }
-
- private:
-  static constexpr std::array kSignals = {SIGINT, SIGTERM, SIGHUP};
-  static inline std::atomic<int> pending = 0;
-  std::array<void (*)(int), kSignals.size()> previous_{};
-};
-
 Path staging_path(const Path& path) {
   return path.parent_path() / fmt::format(".{}.{}.part", path.filename().string(), getpid());
 }
 
-void write_through(const Path& to, std::string_view content, const Path& shown_as) {
-  const File file(std::fopen(to.c_str(), "wb"), std::fclose);
-  const bool written = file && std::fwrite(content.data(), 1, content.size(), file.get()) == content.size() &&
-                       std::fflush(file.get()) == 0;
-  if (!written) fail("cannot write {}: {}", shown_as.string(), std::strerror(errno));
+Content whole(std::string_view text) {
+  return [text](const Writer& write) { write(text); };
 }
 
-void stage(const Path& path, std::string_view content) {
+void write_through(const Path& to, const Content& content, const Path& shown_as, const char* mode = "wb") {
+  const auto check = [&](bool succeeded) {
+    if (!succeeded) fail("cannot write {}: {}", shown_as.string(), std::strerror(errno));
+  };
+  const File file(std::fopen(to.c_str(), mode), std::fclose);
+  check(file != nullptr);
+  content(
+      [&](std::string_view piece) { check(std::fwrite(piece.data(), 1, piece.size(), file.get()) == piece.size()); });
+  check(std::fflush(file.get()) == 0);
+}
+
+void make_folder(const Path& folder) {
   std::error_code error;
-  if (path.has_parent_path()) fs::create_directories(path.parent_path(), error);
-  if (error) fail("cannot make the folder {}: {}", path.parent_path().string(), error.message());
-  if (fs::is_directory(path)) fail("cannot write {}: a folder has that name", path.string());
-  write_through(staging_path(path), content, path);
+  if (!folder.empty()) fs::create_directories(folder, error);
+  if (error) fail("cannot make the folder {}: {}", folder.string(), error.message());
+}
+
+void write_together(const std::map<Path, Content>& files) {
+  const InterruptGuard guard;
+  try {
+    for (const auto& [path, content] : files) {
+      make_folder(path.parent_path());
+      if (fs::is_directory(path)) fail("cannot write {}: a folder has that name", path.string());
+      write_through(staging_path(path), content, path);
+    }
+    for (const auto& [path, content] : files) fs::rename(staging_path(path), path);
+  } catch (...) {
+    std::error_code ignored;
+    for (const auto& [path, content] : files) fs::remove(staging_path(path), ignored);
+    throw;
+  }
 }
 
 }  // namespace
@@ -104,22 +103,61 @@ std::string InputFile::first_bytes(size_t most) const {
 }
 
 void write_files(const Path& folder, const FileSet& files) {
-  const InterruptGuard guard;
-  try {
-    for (const auto& [name, content] : files) stage(folder / name, content);
-    for (const auto& [name, content] : files) fs::rename(staging_path(folder / name), folder / name);
-  } catch (...) {
-    std::error_code ignored;
-    for (const auto& [name, content] : files) fs::remove(staging_path(folder / name), ignored);
-    throw;
+  std::map<Path, Content> contents;
+  for (const auto& [name, text] : files) contents[folder / name] = whole(text);
+  write_together(contents);
+}
+
+void write_file(const Path& path, const Content& content) {
+  // Renaming over a pipe, or a device such as /dev/null, would replace it.
+  if (fs::is_other(path)) return write_through(path, content, path);
+  write_together({{fs::is_symlink(path) ? fs::weakly_canonical(path) : path, content}});
+}
+
+void write_file(const Path& path, std::string_view content) { write_file(path, whole(content)); }
+
+void append_to_file(const Path& path, std::string_view content) { write_through(path, whole(content), path, "ab"); }
+
+Path claim_numbered_file(const Path& folder, std::string_view ending) {
+  make_folder(folder);
+  for (int number = 1;; ++number) {
+    Path path = folder / fmt::format("{:03}{}", number, ending);
+    if (const File file(std::fopen(path.c_str(), "wbx"), std::fclose); file) return path;
+    if (errno != EEXIST) fail("cannot write {}: {}", path.string(), std::strerror(errno));
   }
 }
 
-void write_file(const Path& path, std::string_view content) {
-  // Renaming over a pipe, or a device such as /dev/null, would replace it.
-  if (fs::is_other(path)) return write_through(path, content, path);
-  const Path target = fs::is_symlink(path) ? fs::weakly_canonical(path) : path;
-  write_files(target.parent_path(), {{target.filename(), std::string(content)}});
+Spool::Spool() : file_(nullptr, std::fclose) {
+  const TemporaryFolder folder;  // the file outlives its name, so nothing is left however the program ends
+  file_.reset(std::fopen((folder.path() / "spool").c_str(), "w+b"));
+  check(file_ != nullptr);
+}
+
+void Spool::append(std::string_view bytes) {
+  check(std::fwrite(bytes.data(), 1, bytes.size(), file_.get()) == bytes.size());
+  size_ += bytes.size();
+}
+
+void Spool::cut_to(size_t size) {
+  check(fseeko(file_.get(), static_cast<off_t>(size), SEEK_SET) == 0);
+  size_ = size;
+}
+
+void Spool::copy_to(const Writer& write) {
+  check(fseeko(file_.get(), 0, SEEK_SET) == 0);
+  std::string piece;
+  for (size_t left = size_; left > 0; left -= piece.size()) {
+    piece.resize(std::min<size_t>(left, 1 << 16));
+    check(std::fread(piece.data(), 1, piece.size(), file_.get()) == piece.size());
+    write(piece);
+  }
+}
+
+// Not an Error, which would be blamed on the input at hand.
+void Spool::check(bool succeeded) {
+  if (!succeeded)
+    throw std::system_error(errno, std::generic_category(),
+                            "cannot keep the results; set TMPDIR to a folder with room");
 }
 
 void check_writable(const Path& folder) {

@@ -2,8 +2,11 @@
 #pragma once
 
 #include <cstdint>
+#include <cstdio>
 #include <filesystem>
+#include <functional>
 #include <map>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
@@ -42,6 +45,32 @@ using FileSet = std::map<Path, std::string>;
 // Other files in the folder stay as they are.
 void write_files(const Path& folder, const FileSet& files);
 void write_file(const Path& path, std::string_view content);
+
+// The same for content that comes in pieces.
+using Writer = std::function<void(std::string_view)>;
+using Content = std::function<void(const Writer&)>;
+void write_file(const Path& path, const Content& content);
+
+// For a log that must outlive the program: the first free name such as 001.csv, and adding to its end.
+Path claim_numbered_file(const Path& folder, std::string_view ending);
+void append_to_file(const Path& path, std::string_view content);
+
+// Output that waits on disk, since it may be larger than memory.
+class Spool {
+ public:
+  Spool();
+
+  void append(std::string_view bytes);
+  void cut_to(size_t size);
+  void copy_to(const Writer& write);
+  [[nodiscard]] size_t size() const { return size_; }
+
+ private:
+  static void check(bool succeeded);
+
+  std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_;
+  size_t size_ = 0;
+};
 
 // Fails now if `write_files` could not write to this folder later.
 void check_writable(const Path& folder);

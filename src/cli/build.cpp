@@ -18,10 +18,8 @@ struct Options {
 };
 
 void build_and_save(const Options& options, Output& output) {
-  const bool is_project = lower_case(options.source.extension().string()) == ".toml";
-  const Path file = is_project ? options.source : options.source / "project.toml";
-  const bool has_project = is_project || std::filesystem::is_regular_file(file);
-  Project project = has_project ? read_project(file) : Project{{.path = options.source}};
+  const std::optional<Path> file = project_file_of(options.source);
+  Project project = file ? read_project(*file) : Project{{.path = options.source}};
   for (const auto& override : options.overrides) override(project);
   if (const std::optional<Board>& board = options.target.board) {
     project.board = board->name;
@@ -31,7 +29,7 @@ void build_and_save(const Options& options, Output& output) {
   check_writable(options.folder);
 
   const Build result = build(project, [](const std::string& stage) { fmt::print(stderr, "{}\n", stage); });
-  save_build(result, options.folder, !has_project);
+  save_build(result, options.folder, !file);
   output.json = report_of(result);
   Summary summary = summary_of(result);
   summary.emplace_back(
@@ -59,7 +57,7 @@ Action build_command(Command& command) {
   options->target.declare(command);
   setting("--data", "DIR", "Recordings to use in place of the project's",
           [](Project& project, Text text) { project.path = text; });
-  setting("--rate", "HZ", "Samples a second",
+  setting("--rate", "HZ", "Samples a second; sound is resampled to it",
           [](Project& project, Text text) { project.reading.rate = parse_rate(text); });
   setting("--window", "LENGTH", "The signal behind each decision: 2s, 250ms, or a number of samples",
           [](Project& project, Text text) {

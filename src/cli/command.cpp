@@ -28,6 +28,12 @@ int64_t parse_whole(const std::string& text, int64_t low, int64_t high) {
   return value;
 }
 
+std::optional<Path> project_file_of(const Path& source) {
+  if (ending_of(source) == ".toml") return source;
+  return std::filesystem::is_regular_file(source / "project.toml") ? std::optional(source / "project.toml")
+                                                                   : std::nullopt;
+}
+
 void TargetOptions::declare(Command& command) {
   const auto set = [this](Board chosen) {
     if (board) fail("give either --board or --core, not both");

@@ -38,6 +38,8 @@ struct Output {
   Json& json;
   std::string text;
   int status = 0;
+  bool as_json = false;
+  Content in_pieces;  // printed instead of either, if there is too much to hold
 };
 
 // Each declares its options, and returns what to do once they are read.
@@ -48,6 +50,7 @@ Action compile_command(Command& command);
 Action eval_command(Command& command);
 Action inspect_command(Command& command);
 Action profile_command(Command& command);
+Action record_command(Command& command);
 Action run_command(Command& command);
 Action simulate_command(Command& command);
 
@@ -57,6 +60,9 @@ Command::Setter store(Place& place) {
 }
 
 int64_t parse_whole(const std::string& text, int64_t low, int64_t high);
+
+// A project file, or a folder that holds a project.toml.
+std::optional<Path> project_file_of(const Path& source);
 
 // --board, --core and --optimize.
 struct TargetOptions {

@@ -1,10 +1,13 @@
+#include <cmath>
 #include <memory>
 #include <nlohmann/json.hpp>
+#include <numeric>
 #include <set>
 
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/command.h"
+#include "data/survey.h"
 #include "project/inference.h"
 
 namespace smidge::cli {
@@ -71,57 +74,99 @@ void inspect_model(const Model& model, Output& output) {
   output.text = to_text(rows, 3) + "\n" + to_text(summary);
 }
 
-std::string describe_channels(const Dataset& dataset, Json& json) {
-  Rows rows = {{"Channel", "Lowest", "Highest", "Mean", "Deviation"}};
+std::string describe_channels(const Dataset& dataset, const Survey& found, Json& json) {
+  Rows rows = {{"Channel", "Lowest", "Highest", "Mean", "Deviation", "Clipped"}};
   const std::vector<std::string>& names = dataset.channel_names();
-  for (const ChannelSummary& channel : summarize_channels(dataset, dataset.segments)) {
-    const std::string name = names.empty() ? std::to_string(rows.size()) : names[rows.size() - 1];
+  for (size_t i = 0; i < found.channels.size(); ++i) {
+    const ChannelSummary& channel = found.channels[i];
+    const std::string name = names.empty() ? std::to_string(i + 1) : names[i];
     json.push_back({{"name", name},
                     {"low", channel.low},
                     {"high", channel.high},
                     {"mean", channel.mean},
-                    {"deviation", channel.deviation}});
+                    {"deviation", channel.deviation},
+                    {"clipped", found.clipped[i]}});
     rows.push_back({name});
     for (const double value : {double{channel.low}, double{channel.high}, channel.mean, channel.deviation})
       rows.back().push_back(fmt::format("{:.6g}", value));
+    rows.back().push_back(with_commas(static_cast<int64_t>(found.clipped[i])));
   }
   return to_text(rows, 1) + "\n";
 }
 
-std::string describe_classes(const Dataset& dataset, size_t total, Json& json) {
+std::string describe_classes(const Dataset& dataset, Summary& summary, Json& json) {
   std::vector<std::set<size_t>> recordings(dataset.labels.size());
   std::vector<int64_t> samples(dataset.labels.size());
   for (const Segment& segment : dataset.segments) {
     recordings[segment.label].insert(segment.recording);
     samples[segment.label] += static_cast<int64_t>(segment.length());
   }
+  const int64_t total = std::reduce(samples.begin(), samples.end());
   Rows rows = {{"Class", "Recordings", "Samples", "Share"}};
   for (size_t i = 0; i < samples.size(); ++i) {
-    json.push_back({{"label", dataset.labels[i]}, {"recordings", recordings[i].size()}, {"samples", samples[i]}});
+    json["classes"].push_back(
+        {{"label", dataset.labels[i]}, {"recordings", recordings[i].size()}, {"samples", samples[i]}});
     rows.push_back({dataset.labels[i], std::to_string(recordings[i].size()), with_commas(samples[i]),
                     percent(static_cast<double>(samples[i]) / static_cast<double>(total))});
   }
+  const auto [least, most] = std::ranges::minmax(samples);
+  json["balance"] = static_cast<double>(least) / static_cast<double>(most);
+  if (samples.size() > 1)
+    summary.emplace_back(
+        "Balance", fmt::format("the smallest class has {} of the samples of the largest", percent(json["balance"])));
+  std::set<std::string> groups;
+  for (const Segment& segment : dataset.segments) groups.insert(segment.group);
+  groups.erase("");
+  json["groups"] = groups.size();
+  if (!groups.empty()) summary.emplace_back("Groups", std::to_string(groups.size()));
   return to_text(rows, 1) + "\n";
 }
 
-void inspect_data(const Path& path, double rate, Output& output) {
-  const Dataset dataset = load_dataset(path, Task::kClassification, {.rate = rate}, false);
-  const bool is_one = dataset.labels.empty();
-  rate = dataset.rate;
-  size_t samples = 0;
-  for (const Segment& segment : dataset.segments) samples += segment.length();
-  Json& json = output.json = {{"channels", dataset.channels()}, {"samples", samples}};
-  if (rate > 0) json["seconds"] = static_cast<double>(samples) / rate;
-  output.text = describe_channels(dataset, json["channel_summaries"]);
-  Summary summary = {{"Length", length_of(samples, rate)}};
-  if (!is_one) {
-    output.text += describe_classes(dataset, samples, json["classes"]);
-    const size_t copies =
-        dataset.recordings.size() - std::set(dataset.originals.begin(), dataset.originals.end()).size();
-    json.update({{"recordings", dataset.recordings.size()}, {"duplicates", copies}, {"notes", dataset.notes}});
-    summary.emplace_back("Files",
-                         fmt::format("{}, of which {} are copies of others", dataset.recordings.size(), copies));
+void describe_files(const Dataset& dataset, const Survey& found, Summary& summary, Json& json) {
+  constexpr size_t kMostShown = 5;
+  json.update({{"recordings", dataset.recordings.size()}, {"duplicates", found.copies.size()}});
+  if (dataset.recordings.size() == 1) return;
+  summary.emplace_back(
+      "Files", fmt::format("{}, of which {} are duplicates of others", dataset.recordings.size(), found.copies.size()));
+  for (const auto& [copy, original] : found.copies) {
+    const std::string name = dataset.recordings[copy].path;
+    const std::string other = dataset.recordings[original].path;
+    json["copies"].push_back({{"file", name}, {"same_as", other}});
+    if (json["copies"].size() <= kMostShown)
+      summary.emplace_back("Duplicate", fmt::format("{} repeats {}", name, other));
   }
+}
+
+void inspect_data(const Project& project, Output& output) {
+  DataSettings data = project;
+  const Dataset dataset = obtain_dataset(data, project.task, false);
+  const Survey found = survey(dataset);
+  const double rate = dataset.rate;
+  const size_t clipped = std::reduce(found.clipped.begin(), found.clipped.end());
+  Json& json = output.json = {{"channels", dataset.channels()},
+                              {"channel_names", dataset.channel_names()},
+                              {"audio", dataset.is_audio()},
+                              {"samples", found.samples},
+                              {"gaps", found.gaps},
+                              {"clipped", clipped}};
+  if (rate > 0)
+    json.update({{"rate", rate},
+                 {"seconds", static_cast<double>(found.samples) / rate},
+                 {"gap_seconds", found.gap_periods / rate}});
+  output.text = describe_channels(dataset, found, json["channel_summaries"]);
+  const std::string period = rate < 1 ? fmt::format(", a sample every {:.6g} s", 1 / rate) : "";
+  Summary summary = {
+      {"Rate", rate > 0 ? fmt::format("{:g} Hz{}", rate, dataset.is_audio() ? ", sound" : period) : "not stated"},
+      {"Length", length_of(found.samples, rate)},
+      {"Gaps", found.gaps == 0 ? "none"
+                               : fmt::format("{}, which leave out {}", found.gaps,
+                                             length_of(std::llround(std::min(found.gap_periods, 1e18)), rate))},
+      {"Clipping",
+       clipped == 0 ? "none"
+                    : fmt::format("{} values rest at a channel's limit", with_commas(static_cast<int64_t>(clipped)))}};
+  if (!dataset.labels.empty()) output.text += describe_classes(dataset, summary, json);
+  describe_files(dataset, found, summary, json);
+  json["notes"] = dataset.notes;
   for (const std::string& note : dataset.notes) summary.emplace_back("Note", note);
   output.text += to_text(summary);
 }
@@ -131,16 +176,25 @@ void inspect_data(const Path& path, double rate, Output& output) {
 Action inspect_command(Command& command) {
   struct Options {
     Path path;
+    Path project;
     double rate = 0;
   };
   const auto options = std::make_shared<Options>();
-  command.required("PATH", "", "A recording, a folder of labelled recordings, a labels.csv, or a model",
+  command.required("PATH", "", "A recording, a folder of them, a labels file, a project file or a model",
                    store(options->path));
-  command.optional("--rate", "HZ", "Samples a second, for lengths and label times",
+  command.optional("--project", "FILE", "Read PATH with this project file's settings", store(options->project));
+  command.optional("--rate", "HZ", "Samples a second; sound is resampled to it",
                    [options](const std::string& text) { options->rate = parse_rate(text); });
   return [options](Output& output) {
-    is_model_file(options->path) ? inspect_model(load_model(options->path), output)
-                                 : inspect_data(options->path, options->rate, output);
+    if (is_model_file(options->path)) return inspect_model(load_model(options->path), output);
+    const std::optional<Path> file = options->project.empty() ? project_file_of(options->path) : options->project;
+    Project project = file ? read_project(*file) : Project();
+    if (!file || !options->project.empty()) {
+      project.path = options->path;
+      project.reading.test_groups = project.reading.validation_groups = {};  // part of the data may lack them
+    }
+    if (options->rate > 0) project.reading.rate = options->rate;
+    inspect_data(project, output);
   };
 }
 

@@ -23,6 +23,7 @@ constexpr std::array kCommands = {
     CommandEntry{"eval", "Score a model on labelled recordings", eval_command},
     CommandEntry{"profile", "Measure a model's cycles, RAM and flash on the emulator", profile_command},
     CommandEntry{"inspect", "Describe a recording, a folder of them, or a model", inspect_command},
+    CommandEntry{"record", "Save a labelled recording from a serial port", record_command},
     CommandEntry{"simulate", "Write simulated recordings", simulate_command},
     CommandEntry{"boards", "List the boards and cores", boards_command},
 };
@@ -91,9 +92,10 @@ int run(int argc, char** argv) {
     }
     app.parse(argc, argv);
     Json json = Json::object();
-    Output output{json};
+    Output output{.json = json, .as_json = as_json};
     actions[app.get_subcommands().front()](output);
-    fmt::print("{}", as_json ? json_text(json) + "\n" : output.text);
+    const Writer print = [](std::string_view text) { fmt::print("{}", text); };
+    output.in_pieces ? output.in_pieces(print) : print(as_json ? json_text(json) + "\n" : output.text);
     if (std::fflush(stdout) != 0) fail("cannot write to standard output");
     return output.status;
   } catch (const CLI::Success& request) {

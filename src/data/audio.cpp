@@ -11,7 +11,7 @@
 namespace smidge {
 namespace {
 
-class AudioFile : public Source {
+class AudioFile : public SampleSource {
  public:
   AudioFile(const Path& path, bool mixes) {
     static std::mutex opening;  // libsndfile keeps the reason for a failure to open in a global
@@ -56,7 +56,7 @@ class AudioFile : public Source {
 
 }  // namespace
 
-std::unique_ptr<Source> open_audio(const Path& path, const ReadSettings& settings) {
+std::unique_ptr<SampleSource> open_audio(const Path& path, const ReadSettings& settings) {
   return with_channels(std::make_unique<AudioFile>(path, settings.channels.empty()), settings.channels);
 }
 

@@ -8,7 +8,7 @@
 namespace smidge {
 namespace {
 
-class BinaryFile : public Source {
+class BinaryFile : public SampleSource {
  public:
   BinaryFile(const Path& path, const BinaryLayout& layout) : file_(path), layout_(layout) {
     if (layout.columns > kMostChannels) {
@@ -64,7 +64,7 @@ void swap_bytes(Type type, Bytes& data) {
   for (auto value = data.begin(); value != data.end(); value += width) std::reverse(value, value + width);
 }
 
-std::unique_ptr<Source> open_binary(const Path& path, const BinaryLayout& layout) {
+std::unique_ptr<SampleSource> open_binary(const Path& path, const BinaryLayout& layout) {
   return std::make_unique<BinaryFile>(path, layout);
 }
 

@@ -21,6 +21,6 @@ struct BinaryLayout {
 // Reverses the bytes of each number.
 void swap_bytes(Type type, Bytes& data);
 
-std::unique_ptr<Source> open_binary(const Path& path, const BinaryLayout& layout);
+std::unique_ptr<SampleSource> open_binary(const Path& path, const BinaryLayout& layout);
 
 }  // namespace smidge

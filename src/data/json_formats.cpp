@@ -35,7 +35,7 @@ double checked_rate(double rate) {
   return rate;
 }
 
-class EdgeImpulseFile : public Source {
+class EdgeImpulseFile : public SampleSource {
  public:
   explicit EdgeImpulseFile(const Json& payload) {
     header.rate = checked_rate(1000 / payload.at("interval_ms").get<double>());
@@ -78,7 +78,7 @@ BinaryLayout parse_datatype(const std::string& datatype) {
 }
 
 // Each capture may follow a pause or a retuning, so it starts after a gap.
-class SigmfRecording : public Source {
+class SigmfRecording : public SampleSource {
  public:
   SigmfRecording(const Path& path, const Json& meta) {
     const Json& global = meta.at("global");
@@ -139,20 +139,20 @@ class SigmfRecording : public Source {
 
   Path data_;
   std::vector<BinaryLayout> captures_;
-  std::unique_ptr<Source> capture_;
+  std::unique_ptr<SampleSource> capture_;
   size_t current_ = 0;
   double row_ = 0;
 };
 
 }  // namespace
 
-std::unique_ptr<Source> open_edge_impulse(const Path& path, const ReadSettings& settings) {
+std::unique_ptr<SampleSource> open_edge_impulse(const Path& path, const ReadSettings& settings) {
   return read_json(path, "an Edge Impulse recording", [&](const Json& json) {
     return with_channels(std::make_unique<EdgeImpulseFile>(json.at("payload")), settings.channels);
   });
 }
 
-std::unique_ptr<Source> open_sigmf(const Path& path, const ReadSettings& settings) {
+std::unique_ptr<SampleSource> open_sigmf(const Path& path, const ReadSettings& settings) {
   return read_json(path, "SigMF metadata", [&](const Json& json) {
     return with_channels(std::make_unique<SigmfRecording>(path, json), settings.channels);
   });

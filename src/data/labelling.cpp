@@ -274,7 +274,8 @@ Dataset load_dataset(const Path& path, Task task, const ReadSettings& settings, 
       has_points && rate > 0
           ? parse_duration(settings.point_length.empty() ? "1 s" : settings.point_length).samples(rate)
           : 0;
-  Dataset dataset = make_dataset(rows, std::move(recordings), task, rate, point_length);
+  Dataset dataset =
+      make_dataset(rows, std::move(recordings), has_labels ? task : Task::kClassification, rate, point_length);
   if (!has_labels) dataset.labels.clear();
   if (has_labels && !settings.unlabelled.empty() && task == Task::kClassification)
     trim_background(dataset, settings.unlabelled);

@@ -61,7 +61,7 @@ struct OpenFile {
   }
 };
 
-class MatlabFile : public Source {
+class MatlabFile : public SampleSource {
  public:
   MatlabFile(const Path& path, const Texts& wanted) {
     const std::lock_guard lock(matio_mutex);
@@ -197,12 +197,12 @@ class MatlabFile : public Source {
 }  // namespace
 
 // Numbers count the columns of all the variables, as smidge inspect lists them.
-std::unique_ptr<Source> open_matlab(const Path& path, const ReadSettings& settings) {
+std::unique_ptr<SampleSource> open_matlab(const Path& path, const ReadSettings& settings) {
   const bool by_number = std::ranges::all_of(settings.channels, [](const std::string& one) {
     return one.find_first_not_of("0123456789-") == std::string::npos;
   });
   if (!by_number) return std::make_unique<MatlabFile>(path, settings.channels);
-  std::unique_ptr<Source> source = std::make_unique<MatlabFile>(path, Texts());
+  std::unique_ptr<SampleSource> source = std::make_unique<MatlabFile>(path, Texts());
   if (!settings.channels.empty()) source->header.channel_names.clear();
   return with_channels(std::move(source), settings.channels);
 }

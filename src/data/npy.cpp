@@ -102,11 +102,12 @@ Array parse_npy(std::string_view bytes) {
 
 Shape npy_shape(const Path& path) {
   Header header = within(path.string(), [&] { return read_header(path); });
-  if (header.layout.is_complex) header.shape.push_back(2);
+  if (header.layout.is_complex && header.shape.size() < 2) header.shape.push_back(1);
+  if (header.layout.is_complex) header.shape.back() = std::min(header.shape.back(), INT32_MAX / 2) * 2;
   return header.shape;
 }
 
-std::unique_ptr<Source> open_npy(const Path& path, const ReadSettings& settings) {
+std::unique_ptr<SampleSource> open_npy(const Path& path, const ReadSettings& settings) {
   auto [layout, shape] = read_header(path);
   if (shape.empty() || shape.size() > 2 || element_count(shape) == 0) {
     fail("its shape is {}, and a recording is [samples] or [samples, channels]", to_string(shape));

@@ -12,7 +12,11 @@ namespace smidge {
 // Complex numbers become a last axis of two floats.
 Array parse_npy(std::string_view bytes);
 Array read_npy(const Path& path);
-Shape npy_shape(const Path& path);  // without reading the values
+
+// Without reading the values. Complex numbers count as two channels.
+Shape npy_shape(const Path& path);
+
+// With no values, it is the start of a file, which they may follow.
 std::string serialize_npy(const Array& array);
 
 }  // namespace smidge

@@ -58,7 +58,7 @@ std::vector<Stretch> stretches_of(const Recording& recording) {
 
 Recording read_recording(const Path& path, const ReadSettings& settings) {
   constexpr size_t kMostValues = size_t{1} << 30;
-  const std::unique_ptr<Source> source = open_recording(path, settings);
+  const std::unique_ptr<SampleSource> source = open_recording(path, settings);
   Recording recording = source->header;
   const auto check_size = [&](size_t values) {
     if (values <= kMostValues) return;

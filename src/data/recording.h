@@ -17,6 +17,14 @@ struct Gap {
   double row = 0;   // its row in the file, from 0
 };
 
+// Samples with no gap among them. `time` and `row` are those of the first, as in a Gap.
+struct Stretch {
+  size_t begin = 0;
+  size_t end = 0;
+  double time = 0;
+  double row = 0;
+};
+
 // A label that the file itself gives to some of its rows.
 struct Mark {
   size_t first_row = 0;
@@ -42,15 +50,10 @@ struct Recording {
   Texts notes;  // what was left out or assumed, without the file's name
 
   [[nodiscard]] size_t length() const { return samples.size() / channels; }
+  [[nodiscard]] std::span<const float> samples_in(const Stretch& stretch) const {
+    return std::span(samples).subspan(stretch.begin * channels, (stretch.end - stretch.begin) * channels);
+  }
   [[nodiscard]] bool has_rate(double other) const;
-};
-
-// Samples with no gap among them. `time` and `row` are those of the first, as in a Gap.
-struct Stretch {
-  size_t begin = 0;
-  size_t end = 0;
-  double time = 0;
-  double row = 0;
 };
 
 // One more than there are gaps. The first is empty if the recording starts with a gap.

@@ -73,9 +73,9 @@ class Resampler {
   size_t given_ = 0;
 };
 
-class Resampled : public Source {
+class Resampled : public SampleSource {
  public:
-  Resampled(std::unique_ptr<Source> source, double rate)
+  Resampled(std::unique_ptr<SampleSource> source, double rate)
       : source_(std::move(source)), resampler_(source_->header, rate) {
     header = source_->header;
     header.samples_per_row = rate / header.rate;
@@ -93,9 +93,7 @@ class Resampled : public Source {
         resampler_.finish(into.samples);
         into.gaps.push_back({into.length(), stretch.time * header.samples_per_row, stretch.row});
       }
-      const size_t width = header.channels;
-      resampler_.add(std::span(block.samples).subspan(stretch.begin * width, (stretch.end - stretch.begin) * width),
-                     into.samples);
+      resampler_.add(block.samples_in(stretch), into.samples);
     }
     if (!more) resampler_.finish(into.samples);
     into.marks.insert(into.marks.end(), block.marks.begin(), block.marks.end());
@@ -104,13 +102,13 @@ class Resampled : public Source {
   }
 
  private:
-  std::unique_ptr<Source> source_;
+  std::unique_ptr<SampleSource> source_;
   Resampler resampler_;
 };
 
 }  // namespace
 
-std::unique_ptr<Source> resampled(std::unique_ptr<Source> source, double rate) {
+std::unique_ptr<SampleSource> resampled(std::unique_ptr<SampleSource> source, double rate) {
   const double own = source->header.rate;
   if (rate > 64 * own || own > 4096 * rate) {
     fail("its rate of {:g} Hz is too far from {:g} Hz; a rate may be raised 64 times, or lowered 4,096 times", own,

@@ -15,7 +15,7 @@ namespace {
 
 struct Format {
   std::string_view ending;
-  std::unique_ptr<Source> (*open)(const Path&, const ReadSettings&);
+  std::unique_ptr<SampleSource> (*open)(const Path&, const ReadSettings&);
 };
 
 constexpr std::array kFormats = {
@@ -39,9 +39,9 @@ void pass_on(Recording& block, Recording& into) {
   into.notes.insert(into.notes.end(), block.notes.begin(), block.notes.end());
 }
 
-class Picked : public Source {
+class Picked : public SampleSource {
  public:
-  Picked(std::unique_ptr<Source> source, const Texts& wanted) : source_(std::move(source)) {
+  Picked(std::unique_ptr<SampleSource> source, const Texts& wanted) : source_(std::move(source)) {
     header = source_->header;
     expected_length = source_->expected_length;
     Texts names = std::exchange(header.channel_names, {});
@@ -61,12 +61,12 @@ class Picked : public Source {
   }
 
  private:
-  std::unique_ptr<Source> source_;
+  std::unique_ptr<SampleSource> source_;
   std::vector<size_t> order_;
 };
 
 // One file with its name on every error, and with the rate that the settings give it.
-class Opened : public Source {
+class Opened : public SampleSource {
  public:
   Opened(const Path& path, const ReadSettings& settings) {
     if (!std::filesystem::is_regular_file(path)) fail("there is no file {}", path.string());
@@ -102,12 +102,12 @@ class Opened : public Source {
   }
 
  private:
-  std::unique_ptr<Source> source_;
+  std::unique_ptr<SampleSource> source_;
   bool has_samples_ = false;
 };
 
 // Files whose rows belong side by side, as from two sensors on one clock.
-class Joined : public Source {
+class Joined : public SampleSource {
  public:
   Joined(const Path& path, const ReadSettings& settings) {
     const std::string name = path.filename();
@@ -156,7 +156,7 @@ class Joined : public Source {
     fail("{}: the files that join names must have the same rate and length, and no gaps", header.path.string());
   }
 
-  std::vector<std::unique_ptr<Source>> sources_;
+  std::vector<std::unique_ptr<SampleSource>> sources_;
   std::vector<Recording> blocks_;
   std::vector<bool> more_;
 };
@@ -167,13 +167,13 @@ bool has_recording_ending(const Path& path) { return format_of(path) != nullptr;
 
 bool has_audio_ending(const Path& path) { return has_recording_ending(path) && format_of(path)->open == open_audio; }
 
-std::unique_ptr<Source> with_channels(std::unique_ptr<Source> source, const Texts& wanted) {
+std::unique_ptr<SampleSource> with_channels(std::unique_ptr<SampleSource> source, const Texts& wanted) {
   if (wanted.empty()) return source;
   return std::make_unique<Picked>(std::move(source), wanted);
 }
 
-std::unique_ptr<Source> open_recording(const Path& path, const ReadSettings& settings) {
-  std::unique_ptr<Source> source;
+std::unique_ptr<SampleSource> open_recording(const Path& path, const ReadSettings& settings) {
+  std::unique_ptr<SampleSource> source;
   if (!settings.join.empty() && path.filename().string().find(settings.join[0]) != std::string::npos) {
     source = std::make_unique<Joined>(path, settings);
     source = within(path.string(), [&] { return with_channels(std::move(source), settings.channels); });

@@ -1,113 +1,350 @@
+// A table as a recording: which columns are signals, and what becomes of rows that lack values.
+#include <fast_float/fast_float.h>
+
 #include <algorithm>
 #include <array>
-#include <cmath>
 #include <limits>
+#include <numbers>
+#include <utility>
 
 #include "base/error.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "data/cells.h"
+#include "data/names.h"
 #include "data/source.h"
-#include "data/table.h"
+#include "data/table_clock.h"
 
 namespace smidge {
 namespace {
 
-bool is_sample(double value) { return std::abs(value) <= std::numeric_limits<float>::max(); }
-
-// A clock, a row number or the answer itself would let a model score well without learning anything.
-bool is_signal_column(const std::string& name) {
-  const std::vector<std::string> words = split(lower_case(name), " _-([/");
-  if (words.empty()) return false;
-  constexpr std::array kClocks = {"time", "timestamp", "datetime", "date", "millis", "micros", "unnamed:"};
-  constexpr std::array kOthers = {"t", "ts", "ms", "seconds", "index", "sample", "label", "class", "target"};
-  const bool alone = words.size() == 1 || (words.size() == 2 && (words[1] == "s)" || words[1] == "ms)"));
-  return std::ranges::count(kClocks, words[0]) == 0 && !(alone && std::ranges::count(kOthers, words[0]) > 0);
+// In radians, clockwise from north.
+std::optional<double> compass_bearing(std::string_view cell) {
+  constexpr std::array<std::string_view, 16> kPoints = {"n", "nne", "ne", "ene", "e", "ese", "se", "sse",
+                                                        "s", "ssw", "sw", "wsw", "w", "wnw", "nw", "nnw"};
+  const auto* found = std::ranges::find(kPoints, lower_case(cell));
+  if (found == kPoints.end()) return std::nullopt;
+  return static_cast<double>(found - kPoints.begin()) * std::numbers::pi / 8;
 }
 
-// It has a unit of time, one in brackets, or the same one twice.
-bool is_row_of_units(Fields fields) {
-  return std::ranges::any_of(fields, [&](std::string_view field) {
-    return field == "s" || field == "ms" || field.find_first_of("([") == 0 || std::ranges::count(fields, field) > 1;
-  });
+enum class Holding : uint8_t { kNothing, kNumbers, kCompass, kText };
+
+Holding content_of(const Texts& cells, const MissingValues& missing) {
+  int numbers = 0;
+  int bearings = 0;
+  int others = 0;
+  for (const std::string& cell : cells) {
+    if (numbers + bearings + others == 64) break;
+    if (missing.has(cell) && !looks_numeric(cell)) continue;
+    ++(looks_numeric(cell) ? numbers : compass_bearing(cell) ? bearings : others);
+  }
+  if (numbers + bearings + others == 0) return Holding::kNothing;
+  if (numbers >= bearings + others) return Holding::kNumbers;
+  return bearings > others ? Holding::kCompass : Holding::kText;
 }
 
-class TableReader {
- public:
-  void add_row(size_t line, Fields fields) {
-    if (columns_.empty() && !start_data(line, fields)) return;
-    if (fields.size() > width_ || fields.size() <= columns_.back()) {
-      fail("line {} has {} values where {} has {}; mend or remove the line", line, fields.size(),
-           recording_.channel_names.empty() ? "the first row" : "the header", width_);
-    }
-    for (const size_t column : columns_) {
-      const std::optional<double> value = parse_cell(fields[column]);
-      if (!value || !is_sample(*value)) {
-        fail("line {}, column {}: '{}' is not a number; mend or remove the line", line, column + 1,
-             fields[column].substr(0, 40));
-      }
-      recording_.samples.push_back(static_cast<float>(*value));
-    }
-  }
+size_t decimals_in(std::string_view cell) {
+  return cell.size() - std::min(cell.find_last_of(".,"), cell.size() - 1) - 1;
+}
 
-  Recording finish() {
-    if (columns_.empty()) fail("it holds no rows of numbers");
-    recording_.channels = static_cast<int>(columns_.size());
-    return std::move(recording_);
-  }
+// How many decimals all of a column's cells have, or 0.
+size_t fixed_decimals(const Texts& cells) {
+  const auto differs = [&](const std::string& cell) {
+    return cell.empty() || decimals_in(cell) != decimals_in(cells[0]);
+  };
+  return cells.size() < 8 || std::ranges::any_of(cells, differs) ? 0 : decimals_in(cells[0]);
+}
 
- private:
-  // Rows that are mostly text are titles, and the last of them is the header if it is as wide as the data.
-  bool start_data(size_t line, Fields fields) {
-    const auto numbers =
-        std::ranges::count_if(fields, [](std::string_view field) { return parse_cell(field).has_value(); });
-    const bool under_header = header_.size() >= fields.size();
-    const bool is_data =
-        numbers > 0 && (under_header || parse_cell(fields[0]) || fields[0].empty() || 2 * numbers > std::ssize(fields));
-    if (!is_data) {
-      if (fields.size() != header_.size() || !is_row_of_units(fields)) header_.assign(fields.begin(), fields.end());
-      return false;
-    }
-    if (!under_header && header_.size() > 1 && header_.size() + 1 == fields.size()) {
-      fail("line {} has {} values where the header has {}; name every column", line, fields.size(), header_.size());
-    }
-    width_ = under_header ? header_.size() : fields.size();
-    for (size_t column = 0; column < width_; ++column) {
-      if (under_header && !is_signal_column(header_[column])) continue;
-      columns_.push_back(column);
-      if (under_header) recording_.channel_names.push_back(header_[column]);
-    }
-    if (columns_.empty()) fail("none of its columns ({}) is a signal", fmt::join(header_, ", "));
-    return true;
-  }
-
-  Recording recording_;
-  std::vector<std::string> header_;
-  std::vector<size_t> columns_;
-  size_t width_ = 0;
+struct Column {
+  size_t position = 0;
+  char decimal = '.';
+  bool is_compass = false;  // it then gives two channels, east and north
+  size_t missing = 0;
 };
 
-class TableFile : public Source {
+class TableFile : public SampleSource {
  public:
-  explicit TableFile(const Path& path) {
-    TableReader reader;
-    for (Table table(path); table.next();) reader.add_row(table.line(), table.fields().first(table.filled()));
-    header = reader.finish();
-    samples_.swap(header.samples);
+  TableFile(const Path& path, const ReadSettings& settings)
+      : table_(path, settings.decimal == ","),
+        start_(read_table_start(table_, settings)),
+        missing_(settings.missing),
+        clock_(start_, settings, header) {
+    label_ =
+        find_column(settings.label_column.empty() ? Texts{"label", "class", "target"} : Texts{settings.label_column});
+    group_ = find_column({settings.group_column});
+    choose_columns(settings);
+    for (const size_t column : clock_.columns()) needed_ = std::max(needed_, column + 1);
+    const double rate = settings.rate > 0 ? settings.rate : header.rate > 0 ? header.rate : settings.default_rate;
+    if (!settings.fill.empty()) most_filled_ = parse_duration(settings.fill).samples(rate);
+    // Rows are about as long as the first ones, and a little too much room is better than moving all the samples.
+    expected_length = static_cast<size_t>(1.02 * static_cast<double>(start_.lines.size() * table_.bytes_in_all()) /
+                                          static_cast<double>(table_.bytes_passed())) +
+                      1;
+    last_.resize(header.channels);
+    values_.resize(header.channels);
+    start_.columns = {};
+    table_.rewind();
   }
 
   bool read(Recording& into) override {
-    into.samples.insert(into.samples.end(), samples_.begin(), samples_.end());
-    return false;
+    for (const size_t full = into.samples.size() + kBlockValues; into.samples.size() < full;) {
+      if (!table_.next()) {
+        finish(into);
+        return false;
+      }
+      if (table_.line() < start_.first_line) continue;
+      try {
+        add_row(into);
+      } catch (const Error& error) {
+        if (is_header_again()) {
+          after_gap_ = true;
+        } else if (is_cut_off()) {
+          into.notes.emplace_back("its last line is cut off, and was left out");
+        } else {
+          fail("line {}{}", table_.line(), error.what());
+        }
+      }
+    }
+    return true;
   }
 
  private:
-  std::vector<float> samples_;
+  [[nodiscard]] std::optional<size_t> find_column(const Texts& names) const {
+    for (const std::string& name : names) {
+      for (size_t column = 0; !name.empty() && column < start_.width; ++column) {
+        if (same_channel(start_.names[column], name) || name == std::to_string(column + 1)) return column;
+      }
+    }
+    return std::nullopt;
+  }
+
+  // A clock, a row number, an identity or the answer itself would let a model score well without learning anything.
+  std::vector<size_t> signal_columns() {
+    std::vector<size_t> positions;
+    for (size_t column = 0; column < start_.width; ++column) {
+      const std::string& name = start_.names[column];
+      const Texts words = words_of(name);
+      const Holding content = content_of(start_.columns[column], missing_);
+      const bool is_answer =
+          column == label_ || column == group_ || name == "label" || name == "class" || name == "target";
+      if (clock_.is_counter(column) || is_answer || content == Holding::kNothing) continue;
+      const std::string shown = name_of_column(column);
+      if (start_.has_header && name.empty()) {
+        if (content != Holding::kNumbers || column == 0) continue;
+        fail(
+            "line {} has a number in column {}, which the header does not name; name every column, or choose with "
+            "channels "
+            "under [data]. If its commas are decimal ones, set decimal = \",\"",
+            start_.first_line, column + 1);
+      }
+      if (content == Holding::kCompass) {
+        header.notes.push_back(
+            fmt::format("the column {} holds compass points, and is read only if channels names it", shown));
+      } else if (content == Holding::kText || (words.size() > 1 && words.back() == "id") || name == "id" ||
+                 name == "ID") {
+        header.notes.push_back(fmt::format("the column {} holds {}, and was left out", shown,
+                                           content == Holding::kText ? "text" : "an identity"));
+      } else {
+        positions.push_back(column);
+      }
+    }
+    if (positions.empty())
+      fail("none of its columns ({}) is a signal; choose with channels under [data]", fmt::join(start_.names, ", "));
+    return positions;
+  }
+
+  void choose_columns(const ReadSettings& settings) {
+    const std::vector<size_t> positions =
+        settings.channels.empty() ? signal_columns() : pick_by_name(start_.names, settings.channels, "channels");
+    std::vector<DecimalMark> marks(positions.size());
+    DecimalMark all;
+    for (size_t i = 0; i < positions.size(); ++i) {
+      for (const std::string& cell : start_.columns[positions[i]]) marks[i].see(cell);
+      all.merge(marks[i]);
+    }
+    for (size_t i = 0; i < positions.size(); ++i) {
+      const size_t position = positions[i];
+      const bool is_compass = content_of(start_.columns[position], missing_) == Holding::kCompass;
+      const char decimal =
+          within(fmt::format("column {}", position + 1), [&] { return marks[i].decide(all, settings.decimal); });
+      columns_.push_back({position, decimal, is_compass});
+      const std::string name = name_of_column(position);
+      header.channel_names.push_back(is_compass ? name + ".east" : name);
+      if (is_compass) header.channel_names.push_back(name + ".north");
+      needed_ = std::max(needed_, position + 1);
+    }
+    header.channels = static_cast<int>(header.channel_names.size());
+    if (!start_.has_header) header.channel_names.clear();
+    all_named_ = settings.channels.empty();
+  }
+
+  // Errors go on from the words "line N".
+  void add_row(Recording& into) {
+    const Fields fields = table_.fields();
+    if (fields.size() < needed_ || (table_.filled() > start_.width && has_stray_number())) {
+      fail(" has {} values where {} has {}; mend or remove the line",
+           std::max(table_.filled(), std::min(fields.size(), needed_)),
+           start_.has_header ? "the header" : "the first row", start_.width);
+    }
+    if (is_cut_off()) fail(" is cut off");
+    bool is_whole = true;
+    float* value = values_.data();
+    for (Column& column : columns_) {
+      const std::string_view cell = fields[column.position];
+      double number = 0;
+      const auto [end, error] =
+          fast_float::from_chars_advanced(cell.data(), cell.data() + cell.size(), number,
+                                          fast_float::parse_options(fast_float::general, column.decimal));
+      if (error == std::errc() && end == cell.data() + cell.size() &&
+          std::abs(number) <= std::numeric_limits<float>::max() && !missing_.has_number(number) && !column.is_compass) {
+        *value++ = static_cast<float>(number);
+      } else {
+        is_whole &= read_unusual(cell, column, value);
+      }
+    }
+    std::optional<double> time;
+    if (!clock_.columns().empty()) is_whole &= (time = within("", [&] { return clock_.read(fields); })).has_value();
+    if (label_ || group_) follow_labels(into);
+    place(time, is_whole, into);
+    ++row_;
+    written_ = fields.size();
+    if (table_.bytes_passed() + 4096 > file_bytes_) last_cell_ = fields.back();
+  }
+
+  // Writes the cell's values, NaN if it is missing, and returns whether it was there.
+  bool read_unusual(std::string_view cell, Column& column, float*& value) {
+    const std::optional<double> number = column.is_compass ? compass_bearing(cell) : parse_cell(cell, column.decimal);
+    const bool is_missing = missing_.has(cell) || (number && (std::isnan(*number) || missing_.has_number(*number)));
+    if (!is_missing && !(number && std::abs(*number) <= std::numeric_limits<float>::max())) {
+      fail(", column {}: '{}' is not {}; mend or remove the line, or list the value in missing under [data]",
+           column.position + 1, cell.substr(0, 40), column.is_compass ? "a compass point" : "a number");
+    }
+    column.missing += is_missing ? 1 : 0;
+    const double known = is_missing ? NAN : *number;
+    *value++ = static_cast<float>(column.is_compass ? std::sin(known) : known);
+    if (column.is_compass) *value++ = static_cast<float>(std::cos(known));
+    return !is_missing;
+  }
+
+  // Appends the row's values, after a gap or a filling if the clock or the rows before ask for one.
+  void place(std::optional<double> time, bool is_whole, Recording& into) {
+    if (time && last_time_ && clock_.is_gap(*time - *last_time_)) {
+      const double lost = std::round(clock_.periods_in(*time - *last_time_)) - 1;
+      if (lost > 0 && !after_gap_ && lost + static_cast<double>(filled_) <= static_cast<double>(most_filled_)) {
+        for (size_t i = 0; i < static_cast<size_t>(lost); ++i)
+          into.samples.insert(into.samples.end(), last_.begin(), last_.end());
+        filled_ += static_cast<size_t>(lost);
+        row_ += static_cast<size_t>(lost);  // so that labels by row keep their places
+      } else {
+        after_gap_ = true;
+      }
+    }
+    if (time && last_time_) elapsed_ += *time >= *last_time_ ? clock_.periods_in(*time - *last_time_) : 1;
+    if (time) last_time_ = time;
+    if (clock_.columns().empty()) elapsed_ = static_cast<double>(row_);
+    if (is_whole) {
+      filled_ = 0;
+    } else if (has_samples_ && !after_gap_ && ++filled_ <= most_filled_) {
+      for (size_t i = 0; i < values_.size(); ++i) values_[i] = std::isnan(values_[i]) ? last_[i] : values_[i];
+    } else {
+      after_gap_ = true;
+      return;
+    }
+    if (std::exchange(after_gap_, false)) into.gaps.push_back({into.length(), elapsed_, static_cast<double>(row_)});
+    into.samples.insert(into.samples.end(), values_.begin(), values_.end());
+    last_.swap(values_);
+    has_samples_ = true;
+  }
+
+  void follow_labels(Recording& into) {
+    const auto cell = [&](std::optional<size_t> column) {
+      const std::string_view text = column && *column < table_.fields().size() ? table_.fields()[*column] : "";
+      return text == "NA" || text == "NaN" || text == "nan" || text == "#N/A" ? "" : text;
+    };
+    if (cell(label_) == mark_.label && cell(group_) == mark_.group) return;
+    if (label_key(cell(label_)) == label_key(mark_.label) && label_key(cell(group_)) == label_key(mark_.group)) return;
+    end_mark(into);
+    mark_ = {row_, 0, std::string(cell(label_)), std::string(cell(group_))};
+  }
+
+  void end_mark(Recording& into) {
+    mark_.end_row = row_;
+    if (row_ > mark_.first_row && !(mark_.label.empty() && mark_.group.empty())) into.marks.push_back(mark_);
+  }
+
+  void finish(Recording& into) {
+    end_mark(into);
+    Texts some;
+    Texts most;
+    for (const Column& column : columns_) {
+      if (column.missing > 0) (2 * column.missing > row_ ? most : some).push_back(name_of_column(column.position));
+    }
+    if (!some.empty()) into.notes.push_back(fmt::format("values are missing in {}", fmt::join(some, ", ")));
+    if (!most.empty())
+      into.notes.push_back(
+          fmt::format("most rows lack {}; leave that out with channels under [data]", fmt::join(most, ", ")));
+  }
+
+  [[nodiscard]] std::string name_of_column(size_t position) const {
+    return start_.names[position].empty() ? std::to_string(position + 1) : composed(start_.names[position]);
+  }
+
+  // A flag after the last column is harmless, but a number there means that the columns have shifted.
+  [[nodiscard]] bool has_stray_number() const {
+    return (all_named_ || !start_.has_header) &&
+           std::ranges::any_of(table_.fields().subspan(start_.width), looks_numeric);
+  }
+
+  // As when a logger restarts, or files were put end to end.
+  [[nodiscard]] bool is_header_again() const {
+    const size_t position = columns_[0].position;
+    return start_.has_header && position < table_.filled() && table_.fields()[position] == start_.names[position];
+  }
+
+  // Whether a last line with no end stops before the others do, or within a number or a label. A whole number that is
+  // cut to a shorter one cannot be told.
+  [[nodiscard]] bool is_cut_off() const {
+    const Fields fields = table_.fields();
+    if (!table_.lacks_line_end() || row_ == 0 || fields.size() > written_) return false;
+    if (fields.size() < written_) return fields.size() < start_.width || fixed_decimals_ > 0 || row_ > 8;
+    const std::string_view cell = fields.back();
+    if (label_ == written_ - 1) return cell != last_cell_ && last_cell_.starts_with(cell) && !parse_number(cell);
+    if (needed_ < written_) return false;
+    return cell.empty() || cell == "-" ||
+           (looks_numeric(cell) &&
+            (cell.find_last_of("+-.eE") == cell.size() - 1 || decimals_in(cell) < fixed_decimals_));
+  }
+
+  Table table_;
+  TableStart start_;
+  MissingValues missing_;
+  TableClock clock_;
+  std::vector<Column> columns_;
+  std::optional<size_t> label_;
+  std::optional<size_t> group_;
+  size_t needed_ = 0;  // fields in a row
+  bool all_named_ = false;
+  size_t most_filled_ = 0;
+  size_t file_bytes_ = table_.bytes_in_all();
+  size_t fixed_decimals_ = fixed_decimals(start_.columns.back());
+
+  size_t row_ = 0;
+  size_t written_ = 0;     // the fields of the row before
+  std::string last_cell_;  // and its last one, near the end of the file
+  std::vector<float> values_;
+  std::vector<float> last_;
+  std::optional<double> last_time_;
+  double elapsed_ = 0;  // in sample periods
+  size_t filled_ = 0;
+  bool after_gap_ = false;
+  bool has_samples_ = false;
+  Mark mark_;
 };
 
 }  // namespace
 
-std::unique_ptr<Source> open_table(const Path& path, const ReadSettings& settings) {
-  return with_channels(std::make_unique<TableFile>(path), settings.channels);
+std::unique_ptr<SampleSource> open_table(const Path& path, const ReadSettings& settings) {
+  return std::make_unique<TableFile>(path, settings);
 }
 
 }  // namespace smidge

@@ -40,8 +40,7 @@ Bytes gather_cases(const Graph& graph, const std::vector<Path>& data) {
   if (graph.inputs.size() > 1) return read_cases(graph, data).cases;
   Bytes cases;
   for (const Path& file : expand_folders(data)) {
-    const bool is_cases =
-        lower_case(file.extension().string()) == ".npy" && holds_cases_of(graph.input(), read_npy(file).shape);
+    const bool is_cases = ending_of(file) == ".npy" && holds_cases_of(graph.input(), npy_shape(file));
     const Bytes more = is_cases ? read_cases(graph, {file}).cases : windows_from(graph.input(), read_recording(file));
     cases.insert(cases.end(), more.begin(), more.end());
   }

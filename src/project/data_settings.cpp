@@ -172,14 +172,16 @@ void write_data_tables(const DataSettings& data, const Path& folder, SettingsWri
   out.plain("folds", data.folds, data.folds > 0);
 }
 
-Dataset obtain_dataset(DataSettings& data, Task task) {
+Dataset obtain_dataset(DataSettings& data, Task task, bool needs_labels) {
   ReadSettings reading = data.reading;
   if (reading.point_length.empty()) reading.point_length = data.window.value_or("");
-  Dataset dataset = data.path.empty() ? simulate_dataset(data, task) : load_dataset(data.path, task, reading);
+  Dataset dataset =
+      data.path.empty() ? simulate_dataset(data, task) : load_dataset(data.path, task, reading, needs_labels);
   if (dataset.point_length > 0) data.reading.point_length = fmt::format("{} samples", dataset.point_length);
   check_groups(dataset, reading);
   for (const std::optional<std::string>& length : {data.window, data.hop}) {
-    if (length && parse_duration(*length).in_seconds) require_rate(dataset, fmt::format("a length of {}", *length));
+    if (needs_labels && length && parse_duration(*length).in_seconds)
+      require_rate(dataset, fmt::format("a length of {}", *length));
   }
   data.rate = dataset.rate;
   return dataset;

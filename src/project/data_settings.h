@@ -31,7 +31,7 @@ void read_split_table(const SettingValue& table, DataSettings& data);
 void write_data_tables(const DataSettings& data, const Path& folder, SettingsWriter& out);
 
 // Reads or simulates it, and fills in the rate and whatever else was left open.
-Dataset obtain_dataset(DataSettings& data, Task task);
+Dataset obtain_dataset(DataSettings& data, Task task, bool needs_labels = true);
 
 // What a model keeps of its data, and the settings that then read new recordings in the same way and at its rate.
 Signal describe_signal(const DataSettings& data, const Dataset& dataset, int hop);

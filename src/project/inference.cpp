@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/progress.h"
 #include "base/text.h"
+#include "data/names.h"
 #include "data/npy.h"
 #include "graph/executor.h"
 #include "import/import.h"
@@ -16,7 +17,7 @@ namespace smidge {
 namespace {
 
 Model parse_by_ending(const Path& path, std::string_view bytes) {
-  const std::string ending = lower_case(path.extension().string());
+  const std::string ending = ending_of(path);
   if (ending == ".smidge") return parse_model(bytes);
   if (ending == ".tflite") return {import_tflite(bytes)};
   if (ending != ".onnx") fail("a model is a .smidge, .tflite or .onnx file; export it as one of those");
@@ -59,7 +60,7 @@ Bytes read_input(const Tensor& input, const Path& file, bool& was_real) {
 }  // namespace
 
 bool is_model_file(const Path& path) {
-  const std::string ending = lower_case(path.extension().string());
+  const std::string ending = ending_of(path);
   return ending == ".smidge" || ending == ".tflite" || ending == ".onnx";
 }
 
@@ -102,37 +103,32 @@ const Signal& signal_of(const Model& model) {
   return *model.signal;
 }
 
-Recording read_recording_for(const Model& model, const Path& path) {
-  const Signal& signal = signal_of(model);
-  Recording recording = read_recording(path, reading_of(signal));
-  match_channels(recording, model.graph.input().channels(), signal.channels, "the model");
-  if (recording.length() < static_cast<size_t>(model.window())) {
-    fail("{} has {} samples, and the model's window takes {}", path.string(), recording.length(), model.window());
-  }
-  return recording;
-}
-
-std::vector<Example> windows_of(const Model& model, const Recording& recording) {
-  const Framing framing{model.window(), signal_of(model).hop};
-  std::vector<Example> windows(framing.count_in(recording.length()));
-  for (size_t i = 0; i < windows.size(); ++i)
-    windows[i].samples = &recording.samples[i * framing.hop * recording.channels];
-  return windows;
+ReadSettings reading_for(const Signal& signal, const Path& data) {
+  ReadSettings reading = reading_of(signal);
+  if ((reading.files.empty() && reading.names.empty()) || !std::filesystem::exists(data)) return reading;
+  const Path folder = std::filesystem::is_directory(data) ? data : std::filesystem::absolute(data).parent_path();
+  if (list_files(folder, reading).recordings.empty()) reading.files.clear();
+  const auto is_named = [&](const Path& file) { return match_name(file, reading.names).has_value(); };
+  if (std::ranges::none_of(list_files(folder, reading).recordings, is_named)) reading.names.clear();
+  return reading;
 }
 
 Scores evaluate(const Model& model, Runner& runner, const Path& path, std::vector<std::string>& notes) {
   const Signal& signal = signal_of(model);
-  Dataset dataset = load_dataset(path, signal.task, reading_of(signal));
+  ReadSettings reading = reading_for(signal, path);
+  if (reading.point_length.empty()) reading.point_length = std::to_string(model.window());
+  Dataset dataset = load_dataset(path, signal.task, reading);
   notes = dataset.notes;
-  const std::vector<std::string> names = dataset.channel_names();
   for (Recording& recording : dataset.recordings) {
-    recording.channel_names = names;
     match_channels(recording, model.graph.input().channels(), signal.channels, "the model");
   }
   std::vector<int> labels;
   for (const std::string& label : dataset.labels) {
-    labels.push_back(static_cast<int>(
-        within(path.string(), [&] { return choose(label, signal.labels, "class in the model called"); })));
+    const auto same = std::ranges::find(signal.labels, label_key(label), label_key);
+    labels.push_back(
+        static_cast<int>(same != signal.labels.end() ? same - signal.labels.begin() : within(path.string(), [&] {
+          return choose(label, signal.labels, "class in the model called");
+        })));
   }
   for (Segment& segment : dataset.segments) segment.label = labels.empty() ? 0 : labels[segment.label];
   if (std::ranges::count(dataset.segments, Side::kTest, &Segment::side) > 0 &&
@@ -149,11 +145,12 @@ Scores evaluate(const Model& model, Runner& runner, const Path& path, std::vecto
   return score(signal.task, runner.predict(windows), windows);
 }
 
-std::vector<Path> expand_folders(const std::vector<Path>& paths) {
+std::vector<Path> expand_folders(const std::vector<Path>& paths, const Signal* signal) {
   std::vector<Path> files;
   for (const Path& path : paths) {
-    const std::vector<Path> found =
-        std::filesystem::is_directory(path) ? list_files(path, {}).recordings : std::vector{path};
+    std::vector<Path> found = {path};
+    if (std::filesystem::is_directory(path))
+      found = list_files(path, signal != nullptr ? reading_for(*signal, path) : ReadSettings()).recordings;
     if (found.empty()) fail("{} holds no recordings", path.string());
     files.insert(files.end(), found.begin(), found.end());
   }

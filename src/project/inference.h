@@ -34,16 +34,14 @@ class Runner {
 // The model's signal. Fails, with what to do instead, if it was not built from recordings.
 const Signal& signal_of(const Model& model);
 
-// Reads a recording, and puts its channels in the model's order. Fails if it is shorter than a window.
-Recording read_recording_for(const Model& model, const Path& path);
-
-std::vector<Example> windows_of(const Model& model, const Recording& recording);
+// The model's settings for reading, less the patterns of names that nothing in `data` follows.
+ReadSettings reading_for(const Signal& signal, const Path& data);
 
 // On every labelled window under `path`. Anything left out is mentioned in `notes`.
 Scores evaluate(const Model& model, Runner& runner, const Path& path, std::vector<std::string>& notes);
 
-// Each folder gives way to the recordings below it.
-std::vector<Path> expand_folders(const std::vector<Path>& paths);
+// Each folder gives way to the recordings below it, or to those that a model's settings would pick.
+std::vector<Path> expand_folders(const std::vector<Path>& paths, const Signal* signal = nullptr);
 
 // Whether an array of this shape is one case of the input, or several along its first axis.
 bool holds_cases_of(const Tensor& input, const Shape& shape);

@@ -1,0 +1,58 @@
+#include "data/survey.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace smidge {
+namespace {
+
+// A peak that is cut off is flat for some samples, and is reached more often than the values just inside it. The
+// second test spares the crests of slow signals. Switches and constants have nothing between their extremes.
+size_t count_clipped(const Dataset& dataset, int channel, const ChannelSummary& summary, float extreme) {
+  if (extreme == 0 && !summary.whole_numbers) return 0;  // no rain is no fault
+  const float near = (summary.high - summary.low) / 50;
+  size_t at_extreme = 0;
+  size_t just_inside = 0;
+  bool has_run = false;
+  for (const Recording& recording : dataset.recordings) {
+    size_t own = 0;
+    bool has_between = false;
+    float before = NAN;
+    for (size_t at = channel; at < recording.samples.size(); at += recording.channels) {
+      const float value = recording.samples[at];
+      has_run |= value == extreme && before == extreme;
+      has_between |= value > summary.low && value < summary.high;
+      own += value == extreme ? 1 : 0;
+      just_inside += value != extreme && std::abs(value - extreme) <= near ? 1 : 0;
+      before = value;
+    }
+    at_extreme += has_between ? own : 0;
+  }
+  const bool is_full_scale = dataset.is_audio() && std::abs(extreme) >= 0.99F;
+  return at_extreme >= 3 && (is_full_scale || (has_run && at_extreme > just_inside)) ? at_extreme : 0;
+}
+
+}  // namespace
+
+Survey survey(const Dataset& dataset) {
+  Survey result;
+  Segments all;
+  for (size_t i = 0; i < dataset.recordings.size(); ++i) {
+    const Recording& recording = dataset.recordings[i];
+    all.push_back({.recording = i, .end = recording.length()});
+    result.samples += recording.length();
+    result.gaps += recording.gaps.size();
+    const Stretch last = stretches_of(recording).back();
+    result.gap_periods += std::max(last.time - static_cast<double>(last.begin), 0.0);
+    if (dataset.originals[i] != i) result.copies.emplace_back(i, dataset.originals[i]);
+  }
+  result.channels = summarize_channels(dataset, all);
+  for (int channel = 0; channel < dataset.channels(); ++channel) {
+    const ChannelSummary& summary = result.channels[channel];
+    result.clipped.push_back(count_clipped(dataset, channel, summary, summary.low) +
+                             count_clipped(dataset, channel, summary, summary.high));
+  }
+  return result;
+}
+
+}  // namespace smidge
