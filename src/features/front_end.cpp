@@ -1,7 +1,6 @@
 #include "features/front_end.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <map>
 
@@ -255,6 +254,10 @@ Graph make_front_end(const std::vector<std::string>& descriptions, const Tensor&
   return builder.finish();
 }
 
+std::string describe_features(const std::vector<std::string>& descriptions) {
+  return descriptions.empty() ? "raw samples" : fmt::to_string(fmt::join(descriptions, ", "));
+}
+
 std::vector<std::string> audio_features(int window, double rate) {
   const int frame = default_frame(window, rate);
   // Mel bands narrower than the bins would be empty. The lowest are about a twelfth of 1 kHz for each 10 kHz of rate.
@@ -264,10 +267,11 @@ std::vector<std::string> audio_features(int window, double rate) {
 
 std::vector<std::string> spectral_features(int window, double rate) {
   const int frame = default_frame(window, rate);
-  const std::string frames = fmt::format("statistics frame={} hop={}", frame, divide_up(frame, 2));
-  // Movement lies in the lowest few bins of a short window, while a machine's resonances may be anywhere.
-  if (frame == window) return {frames, fmt::format("bands {} spacing=log", std::min(frame / 4, 16))};
-  return {frames, "bands 32"};
+  const std::string frames = fmt::format("frame={} hop={}", frame, divide_up(frame, 2));
+  // A machine's resonances may be anywhere, and the mean of its vibration is only the sensor's offset.
+  if (frame < window) return {"bands 64 " + frames};
+  // Movement lies in the lowest few bins, and its mean is a posture.
+  return {"statistics " + frames, fmt::format("bands {} spacing=log", std::min(frame / 4, 16))};
 }
 
 }  // namespace smidge

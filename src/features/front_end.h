@@ -12,6 +12,9 @@ namespace smidge {
 // With no descriptions, the output is the input. `rate` is 0 if unknown.
 Graph make_front_end(const std::vector<std::string>& descriptions, const Tensor& samples, double rate);
 
+// For people to read.
+std::string describe_features(const std::vector<std::string>& descriptions);
+
 // What suits sound, and what suits motion and vibration.
 std::vector<std::string> audio_features(int window, double rate);
 std::vector<std::string> spectral_features(int window, double rate);

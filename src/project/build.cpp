@@ -3,16 +3,14 @@
 #include <xxhash.h>
 
 #include <algorithm>
-#include <cmath>
 #include <nlohmann/json.hpp>
 #include <set>
 
 #include "base/error.h"
 #include "base/text.h"
-#include "base/units.h"
-#include "graph/streaming.h"
+#include "features/extraction.h"
+#include "features/front_end.h"
 #include "project/report.h"
-#include "train/architecture.h"
 #include "train/baseline.h"
 
 namespace smidge {
@@ -30,28 +28,6 @@ void check_learnable(const Dataset& dataset) {
     fail("the data has {} classes, and the limit is {}; if the labels are quantities, use --task regression",
          dataset.labels.size(), kMostClasses);
   }
-}
-
-// Without a setting: about a second but at least 32 samples, and no longer than nearly all the recordings.
-int choose_window(const Project& project, const Dataset& dataset) {
-  if (project.window) return parse_duration(*project.window).samples(project.rate);
-  std::vector<size_t> lengths(dataset.segments.size());
-  std::ranges::transform(dataset.segments, lengths.begin(), &Segment::length);
-  std::ranges::sort(lengths);
-  const double wanted = project.rate > 0 ? std::clamp(std::round(project.rate), 32.0, 4096.0) : 128;
-  return static_cast<int>(std::clamp<size_t>(lengths[lengths.size() / 10], 1, static_cast<size_t>(wanted)));
-}
-
-// Without a hop of its own, it is rounded to the network's stride, so that every layer can be streamed.
-int choose_hop(const Project& project, const Graph& network, int window) {
-  if (project.hop) {
-    const int hop = parse_duration(*project.hop).samples(project.rate);
-    if (hop > window) fail("the hop of {} samples is longer than the window of {}; shorten it", hop, window);
-    return hop;
-  }
-  const int wanted = std::max(static_cast<int>(std::round(window * (1 - project.overlap.value_or(0.5)))), 1);
-  const int stride = total_stride(network);
-  return project.overlap || wanted < stride ? wanted : wanted / stride * stride;
 }
 
 SideSummary summarize(const Segments& segments, const Framing& framing) {
@@ -88,11 +64,47 @@ FoldResult fold_result(const Split& split, Scores scores) {
 }
 
 // An untrained int8 twin is about the least that the model can need, and takes a moment where training takes minutes.
-void check_size_early(const Graph& network, const Example& example, const Tensor& input, const Target& target,
-                      const Budget& budget) {
-  const Quantized twin = quantize(network, {{example.samples, static_cast<size_t>(input.count())}},
-                                  {.precision = Precision::kInt8, .input = input});
-  check_could_fit(compile({twin.graph}, {{target.board, Goal::kRam}}), budget);
+void check_size_early(const Design& design, const Target& target, const Budget& budget) {
+  const std::vector<float> silence(design.network.input().count());
+  const Quantized twin =
+      quantize(design.network, {silence}, {.precision = Precision::kInt8, .input = design.front_end.output()});
+  check_could_fit(compile({attach(design.front_end, twin.graph)}, {{target.board, Goal::kRam}}), budget);
+}
+
+// Drops those for which `check` fails, or if that is all of them, fails as the first did.
+template <class Choice, class Check>
+void keep_passing(std::vector<Choice>& choices, size_t wanted, Check check) {
+  std::vector<Choice> kept;
+  std::string first_error;
+  for (size_t i = 0; i < choices.size() && kept.size() < wanted; ++i) {
+    try {
+      check(choices[i]);
+      kept.push_back(std::move(choices[i]));
+    } catch (const Error& error) {
+      if (first_error.empty()) first_error = error.what();
+    }
+  }
+  if (kept.empty()) fail("{}", first_error);
+  choices = std::move(kept);
+}
+
+using Tell = std::function<void(const std::string&)>;
+
+// The best comes first. Without validation data to choose by, only the likeliest design is tried.
+std::vector<Fit> fit_designs(const Project& project, const Dataset& dataset, const Split& split, int window,
+                             const Target& target, const Tell& tell) {
+  std::vector<Design> designs = make_designs(project, dataset, split, window);
+  keep_passing(designs, cut_windows(dataset, split.validation, {window, window}).empty() ? 1 : designs.size(),
+               [&](const Design& design) { check_size_early(design, target, project.budget); });
+  std::vector<Fit> fits;
+  for (Design& design : designs) {
+    if (!fits.empty() && !could_beat(design, fits[0])) continue;
+    tell(fmt::format("Training {} weights on {} windows of {}", with_commas(weights_in(simplify(design.network))),
+                     with_commas(summarize(split.train, design.framing).windows), describe_features(design.features)));
+    fits.push_back(fit(project, std::move(design), dataset, split));
+  }
+  rank(fits, dataset.task);
+  return fits;
 }
 
 // The first line holds a checksum of the rest, which tells a file that the user has edited from one that may be
@@ -122,34 +134,37 @@ Build build(const Project& given, const std::function<void(const std::string&)>&
   const Split split = split_dataset(dataset, project.split, window);
   const std::vector<Split> folds =
       project.folds > 0 ? split_into_folds(dataset, project.split, window, project.folds) : std::vector<Split>();
-  const std::vector<std::string> layers = project.layers.value_or(default_layers(window, dataset.channels()));
-  const Graph network = untrained_network(dataset, split, window, layers, project.train.seed);
-  const Framing framing{window, choose_hop(project, network, window)};
-  project.layers = layers;
-  project.window = fmt::format("{} samples", framing.window);
-  project.hop = fmt::format("{} samples", framing.hop);
-  describe_split(dataset, split, framing, result);
-  const std::vector<Example> training = cut_windows(dataset, split.train, framing);
-  const std::vector<Example> test = cut_windows(dataset, split.test, framing);
   find_cross_tool("g++");
-  check_size_early(network, training[0], sample_encoding(summarize_channels(dataset, split.train), window), target,
-                   project.budget);
 
   for (const Split& fold : folds) {
-    tell(fmt::format("Training fold {} of {}", result.folds.size() + 1, folds.size()));
-    result.folds.push_back(fold_result(fold, fit(project, layers, dataset, fold, framing).scores));
+    tell(fmt::format("Fold {} of {}", result.folds.size() + 1, folds.size()));
+    Fit best = std::move(fit_designs(project, dataset, fold, window, target, tell)[0]);
+    score_on_test(best, dataset, fold);
+    result.folds.push_back(fold_result(fold, best.scores));
   }
-  tell(fmt::format("Training {} weights on {} windows", with_commas(weights_in(simplify(network))),
-                   with_commas(result.train.windows)));
-  result.fit = fit(project, layers, dataset, split, framing);
-  result.baseline = score_baseline(dataset, spread(training, 20'000), test, window);
-  project.train.epochs = result.fit.trained.planned_epochs;
-  result.model = {result.fit.quantized.graph, describe_signal(project, dataset, framing.hop)};
+  std::vector<Fit> fits = fit_designs(project, dataset, split, window, target, tell);
+  for (const Fit& each : fits) result.tried.push_back({each.design.features, each.best_epoch()});
+  keep_passing(fits, 1, [&](const Fit& each) {
+    tell(fmt::format("Compiling for {} and checking on the emulator", target.board.title()));
+    const Framing& framing = each.design.framing;
+    result.model = {each.quantized.graph, describe_signal(project, dataset, framing.hop)};
+    result.firmware = compile(result.model, {target, project.name});
+    const std::vector<Example> cases = spread(cut_windows(dataset, split.test, framing), 64);
+    result.profile = profile(result.model, result.firmware, encode_windows(result.model.graph.input(), cases));
+    check_fits(result.profile, project.budget);
+  });
+  result.fit = std::move(fits[0]);
+  score_on_test(result.fit, dataset, split);
 
-  tell(fmt::format("Compiling for {} and checking on the emulator", target.board.title()));
-  result.firmware = compile(result.model, {target, project.name});
-  result.profile = profile(result.model, result.firmware, encode_windows(result.model.graph.input(), spread(test, 64)));
-  check_fits(result.profile, project.budget);
+  const Design& design = result.fit.design;
+  result.baseline = score_baseline(dataset, spread(cut_windows(dataset, split.train, design.framing), 20'000),
+                                   cut_windows(dataset, split.test, design.framing), window);
+  describe_split(dataset, split, design.framing, result);
+  project.features = design.features;
+  project.layers = design.layers;
+  project.window = fmt::format("{} samples", window);
+  project.hop = fmt::format("{} samples", design.framing.hop);
+  project.train.epochs = result.fit.trained.planned_epochs;
   return result;
 }
 

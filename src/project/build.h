@@ -17,6 +17,12 @@ struct FoldResult {
   Scores scores;
 };
 
+// A design that was trained, with its best epoch on validation data.
+struct Trial {
+  std::vector<std::string> features;
+  Epoch best;
+};
+
 struct Build {
   Project project;  // with every choice that was left open filled in
   Model model;
@@ -25,6 +31,7 @@ struct Build {
   Scores baseline;
   Profile profile;
   std::vector<FoldResult> folds;
+  std::vector<Trial> tried;
 
   bool simulated = false;
   std::string split_method;

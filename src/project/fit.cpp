@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "features/extraction.h"
 #include "nn/reduce.h"
 #include "passes/passes.h"
-#include "train/architecture.h"
 
 namespace smidge {
 namespace {
@@ -46,39 +46,79 @@ class Judge {
   Scores scores_;
 };
 
-}  // namespace
-
-Graph untrained_network(const Dataset& dataset, const Split& split, int window, const std::vector<std::string>& layers,
-                        uint64_t seed) {
-  const int outputs = dataset.task == Task::kClassification ? static_cast<int>(dataset.labels.size()) : 1;
-  return make_network(layers, window, summarize_channels(dataset, split.train), outputs, seed);
-}
-
-Fit fit(const Project& project, const std::vector<std::string>& layers, const Dataset& dataset, const Split& split,
-        const Framing& framing) {
-  Fit result{train(untrained_network(dataset, split, framing.window, layers, project.train.seed), dataset, split.train,
-                   split.validation, framing, project.train)};
+// Trains on windows that are the network's own input.
+void fit_network(const Project& project, const Dataset& dataset, const Segments& training, const Segments& validation,
+                 const Framing& framing, Fit& result) {
+  const Design& design = result.design;
+  TrainSettings settings = project.train;
+  // Another mounting, load or distance moves a band by a few decibels. A model that has only ever met one of each would
+  // otherwise lean on smaller differences than that.
+  constexpr double kUsualDecibels = 3;
+  if (!settings.jitter && !design.features.empty() && is<LogBands>(design.front_end.nodes.back().op))
+    settings.jitter = kUsualDecibels;
+  result.trained = train(design.network, dataset, training, validation, framing, settings);
   const Graph real = simplify(result.trained.graph);
 
-  const std::vector<Example> training = cut_windows(dataset, split.train, framing);
+  const std::vector<Example> examples = cut_windows(dataset, training, framing);
   Cases cases;
-  for (const Example& example : spread(training, 512)) cases.emplace_back(example.samples, real.input().count());
+  for (const Example& example : spread(examples, 512)) cases.emplace_back(example.samples, real.input().count());
 
-  std::vector<Example> judged = spread(cut_windows(dataset, split.validation, framing), 2000);
-  for (const Example& example : spread(training, 400 - std::min<size_t>(judged.size(), 400))) judged.push_back(example);
-  Segments seen = split.train;
-  seen.insert(seen.end(), split.validation.begin(), split.validation.end());
+  std::vector<Example> judged = spread(cut_windows(dataset, validation, framing), 2000);
+  for (const Example& example : spread(examples, 400 - std::min<size_t>(judged.size(), 400))) judged.push_back(example);
   result.quantized =
       quantize(real, cases,
                {.precision = project.precision,
-                .input = sample_encoding(summarize_channels(dataset, seen), framing.window),
+                .input = design.front_end.output(),
                 .wide_outputs = true,
                 .shortfall = Judge(real, simplify(result.trained.validated), dataset.task, std::move(judged))});
+  result.quantized.graph = attach(design.front_end, result.quantized.graph);
+  result.real = attach(design.front_end, real);
+}
 
-  const std::vector<Example> test = cut_windows(dataset, split.test, framing);
-  result.real_scores = score(dataset.task, predict(real, test), test);
-  result.scores = score(dataset.task, predict(result.quantized.graph, test), test);
+int64_t work_of(const Design& design) {
+  const Graph model = simplify(attach(design.front_end, design.network));
+  int64_t work = 0;
+  for (const Node& node : model.nodes) work += work_in(model, node);
+  return work;
+}
+
+}  // namespace
+
+Fit fit(const Project& project, Design design, const Dataset& dataset, const Split& split) {
+  Fit result{std::move(design)};
+  const Framing& framing = result.design.framing;
+  if (result.design.features.empty()) {
+    fit_network(project, dataset, split.train, split.validation, framing, result);
+    return result;
+  }
+  Segments both = split.train;
+  both.insert(both.end(), split.validation.begin(), split.validation.end());
+  for (size_t i = 0; i < both.size(); ++i) both[i].side = i < split.train.size() ? Side::kTrain : Side::kValidation;
+  constexpr int kWindowsInHop = 4;
+  const Features features = features_of(result.design.front_end, dataset, both, framing, kWindowsInHop);
+  const Segments& all = features.dataset.segments;
+  const auto first_held_back = std::ranges::find(all, Side::kValidation, &Segment::side);
+  fit_network(project, features.dataset, {all.begin(), first_held_back}, {first_held_back, all.end()}, features.framing,
+              result);
   return result;
+}
+
+void rank(std::vector<Fit>& fits, Task task) {
+  std::ranges::stable_sort(fits, {}, [&](const Fit& one) {
+    const Epoch& best = one.best_epoch();
+    return std::pair(task == Task::kClassification ? -best.validation_accuracy : best.validation_loss,
+                     work_of(one.design));
+  });
+}
+
+bool could_beat(const Design& design, const Fit& rival) {
+  return rival.best_epoch().validation_accuracy < 1 || work_of(design) < work_of(rival.design);
+}
+
+void score_on_test(Fit& fit, const Dataset& dataset, const Split& split) {
+  const std::vector<Example> test = cut_windows(dataset, split.test, fit.design.framing);
+  fit.real_scores = score(dataset.task, predict(fit.real, test), test);
+  fit.scores = score(dataset.task, predict(fit.quantized.graph, test), test);
 }
 
 }  // namespace smidge

@@ -1,22 +1,28 @@
-// From one split of a dataset to a scored integer model. The test side is used for the scores and for nothing else.
+// From a design and one split of a dataset to an integer model. Only `score_on_test` looks at the test side.
 #pragma once
 
-#include "project/project.h"
+#include "project/design.h"
 #include "train/metrics.h"
 
 namespace smidge {
 
 struct Fit {
-  Trained trained;
-  Quantized quantized;
-  Scores real_scores;  // of the float model
+  Design design;
+  Trained trained;      // the network alone
+  Graph real;           // the integer front end and the float network
+  Quantized quantized;  // the whole model
+  Scores real_scores;
   Scores scores;
+
+  [[nodiscard]] const Epoch& best_epoch() const { return trained.epochs[trained.best_epoch - 1]; }
 };
 
-Graph untrained_network(const Dataset& dataset, const Split& split, int window, const std::vector<std::string>& layers,
-                        uint64_t seed);
+Fit fit(const Project& project, Design design, const Dataset& dataset, const Split& split);
 
-Fit fit(const Project& project, const std::vector<std::string>& layers, const Dataset& dataset, const Split& split,
-        const Framing& framing);
+// Puts the best on validation data first. Of two that are as accurate, that is the one with less work to do.
+void rank(std::vector<Fit>& fits, Task task);
+bool could_beat(const Design& design, const Fit& rival);
+
+void score_on_test(Fit& fit, const Dataset& dataset, const Split& split);
 
 }  // namespace smidge

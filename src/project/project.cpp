@@ -17,6 +17,7 @@ int count(Value value, int low, int high) { return static_cast<int>(value.intege
 void read_model(Value table, Project& project) {
   table.apply({
       {"task", [&](Value value) { project.task = choose(value.text(), Task::kRegression, "task"); }},
+      {"features", [&](Value value) { project.features = value.is_list() ? value.texts() : Texts{value.text()}; }},
       {"layers", [&](Value value) { project.layers = value.texts(); }},
       {"precision", [&](Value value) { project.precision = choose(value.text(), Precision::kInt16, "precision"); }},
   });
@@ -29,6 +30,7 @@ void read_train(Value table, TrainSettings& train) {
       {"learning_rate", [&](Value value) { train.learning_rate = value.number(1e-9, 1e3); }},
       {"weight_decay", [&](Value value) { train.weight_decay = value.number(0, 10); }},
       {"label_smoothing", [&](Value value) { train.label_smoothing = value.number(0, 0.9); }},
+      {"jitter", [&](Value value) { train.jitter = value.number(0, 1e9); }},
       {"schedule", [&](Value value) { train.schedule = choose(value.text(), RateSchedule::kPlateau, "schedule"); }},
       {"balance_classes", [&](Value value) { train.balance_classes = value.flag(); }},
       {"refit", [&](Value value) { train.refit = value.flag(); }},
@@ -46,6 +48,12 @@ void read_target(Value table, Project& project) {
       {"max_flash", [&](Value value) { project.budget.flash_bytes = parse_bytes(value.text()); }},
       {"max_ram", [&](Value value) { project.budget.ram_bytes = parse_bytes(value.text()); }},
   });
+}
+
+void write_lines(std::string_view key, const std::optional<Texts>& lines, SettingsWriter& out) {
+  std::string text;
+  for (const std::string& line : lines.value_or(Texts())) text += fmt::format("\n  {},", quote_setting(line));
+  out.plain(key, text.empty() ? "[]" : "[" + text + "\n]", lines.has_value());
 }
 
 }  // namespace
@@ -75,10 +83,8 @@ std::string write_project(const Project& project, const Path& folder) {
   write_data_tables(project, folder, out);
   out.table("model");
   out.quoted("task", name_of(project.task));
-  std::string layers;
-  for (const std::string& layer : project.layers.value_or(std::vector<std::string>()))
-    layers += fmt::format("  {},\n", quote_setting(layer));
-  out.plain("layers", "[\n" + layers + "]", project.layers.has_value());
+  write_lines("features", project.features, out);
+  write_lines("layers", project.layers, out);
   out.quoted("precision", name_of(project.precision));
   const TrainSettings& train = project.train;
   out.table("train");
@@ -87,6 +93,7 @@ std::string write_project(const Project& project, const Path& folder) {
   out.plain("learning_rate", train.learning_rate);
   out.plain("weight_decay", train.weight_decay);
   out.plain("label_smoothing", train.label_smoothing);
+  out.plain("jitter", train.jitter.value_or(0), train.jitter.has_value());
   out.quoted("schedule", name_of(train.schedule));
   out.plain("balance_classes", train.balance_classes);
   out.plain("patience", train.patience, train.patience > 0);

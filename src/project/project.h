@@ -18,6 +18,7 @@ constexpr int kProjectFormatVersion = 1;
 struct Project : DataSettings {
   // [model]
   Task task = Task::kClassification;
+  std::optional<std::vector<std::string>> features;
   std::optional<std::vector<std::string>> layers;
   Precision precision = Precision::kAutomatic;
 

@@ -106,6 +106,12 @@ Json report_of(const Build& build) {
                     {"validation", report_of(build.validation)},
                     {"test", report_of(build.test)},
                     {"test_files", build.test_files}};
+  report["features"] = build.fit.design.features;
+  for (const Trial& trial : build.tried) {
+    Json& entry = report["features_tried"].emplace_back(
+        Json{{"features", trial.features}, {"validation_loss", trial.best.validation_loss}});
+    if (signal.task == Task::kClassification) entry["validation_accuracy"] = trial.best.validation_accuracy;
+  }
   Json& training = report["training"] = {{"seed", build.project.train.seed},
                                          {"best_epoch", build.fit.trained.best_epoch},
                                          {"refit_epochs", build.fit.trained.refit_epochs}};

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
+#include "features/front_end.h"
 #include "project/report.h"
 #include "train/baseline.h"
 
@@ -31,6 +32,24 @@ std::string folds_of(const std::vector<FoldResult>& folds) {
     mean.rmse += fold.scores.rmse / static_cast<double>(folds.size());
   }
   return fmt::format("{} on average ({})", headline_of(mean), fmt::join(each, ", "));
+}
+
+std::string features_of(const Build& build) {
+  const std::vector<std::string>& chosen = build.fit.design.features;
+  const auto validated = [&](const Trial& trial) {
+    return build.project.task == Task::kRegression ? fmt::format("a loss of {:.3g}", trial.best.validation_loss)
+                                                   : percent(trial.best.validation_accuracy);
+  };
+  std::string text = describe_features(chosen);
+  std::string others;
+  for (const Trial& trial : build.tried) {
+    if (trial.features != chosen) {
+      others += fmt::format("; {} for {}", validated(trial), describe_features(trial.features));
+    } else if (build.tried.size() > 1) {
+      text += fmt::format(" ({} on validation data", validated(trial));
+    }
+  }
+  return others.empty() ? text : text + others + ")";
 }
 
 }  // namespace
@@ -95,6 +114,7 @@ Summary summary_of(const Build& build) {
       {"Data", fmt::format("{}split {}: {} windows to train on, {} to validate, {} to test",
                            build.simulated ? "simulated; " : "", build.split_method, with_commas(build.train.windows),
                            with_commas(build.validation.windows), with_commas(build.test.windows))}};
+  lines.emplace_back("Features", features_of(build));
   const Summary scores = summary_of(build.fit.scores);
   lines.push_back(scores[0]);
   lines.emplace_back("Float", headline_of(build.fit.real_scores) + " before conversion to integers");

@@ -87,6 +87,18 @@ class Trainer {
     for (size_t i = 0; i < batch.size(); ++i) std::copy_n(batch[i].samples, input.size, input.values + i * input.size);
   }
 
+  void add_jitter(double deviation) {
+    const int channels = dataset_.channels();
+    const Floats offsets(channels);
+    const double reach = std::sqrt(3.0) * deviation;
+    float* row = network_.input().values;
+    for (int example = 0; example < batch_; ++example) {
+      const double common = random_.uniform(-reach, reach);
+      for (float& offset : offsets.span()) offset = static_cast<float>(common + random_.uniform(-reach, reach));
+      for (size_t i = 0; i < window_; ++i, row += channels) math_.add_into(channels, offsets.data(), row);
+    }
+  }
+
   // Each window is cut afresh from anywhere in its segment, so the model meets every alignment.
   double train_epoch() {
     for (Example& example : examples_) {
@@ -98,6 +110,7 @@ class Trainer {
     for (size_t step = 0; step < static_cast<size_t>(steps_in_epoch_); ++step) {
       const std::span<const Example> batch = std::span(examples_).subspan(step * batch_, batch_);
       load(batch);
+      if (settings_.jitter > 0) add_jitter(*settings_.jitter);
       network_.forward(batch_, true);
       loss_.measure(network_.output(), batch, tally);
       network_.backward(batch_);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "data/dataset.h"
@@ -23,6 +24,8 @@ struct TrainSettings {
   int patience = 0;   // epochs without a better validation loss before stopping; 0 is half of the epochs
   bool refit = true;  // ends with a few epochs on the validation data too
   uint64_t seed = 1;
+  // The deviation of a random offset that each training window gets in each channel, and of another common to all.
+  std::optional<double> jitter;
 };
 
 struct Epoch {

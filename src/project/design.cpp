@@ -1,0 +1,96 @@
+#include "project/design.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/error.h"
+#include "base/units.h"
+#include "features/extraction.h"
+#include "features/front_end.h"
+#include "graph/streaming.h"
+#include "train/architecture.h"
+
+namespace smidge {
+namespace {
+
+// Without a hop of its own, it is rounded to the model's stride, so that every layer can be streamed.
+int choose_hop(const Project& project, const Graph& model, int window) {
+  if (project.hop) {
+    const int hop = parse_duration(*project.hop).samples(project.rate);
+    if (hop > window) fail("the hop of {} samples is longer than the window of {}; shorten it", hop, window);
+    return hop;
+  }
+  const int wanted = std::max(static_cast<int>(std::round(window * (1 - project.overlap.value_or(0.5)))), 1);
+  const int stride = total_stride(model);
+  if (project.overlap) return wanted;
+  return wanted < stride ? wanted : wanted / stride * stride;
+}
+
+std::vector<std::string> layers_for(const Graph& front_end, bool is_audio) {
+  const Shape& shape = front_end.output().shape;
+  if (std::ranges::none_of(front_end.nodes, [](const Node& node) { return is<Framed>(node.op); }))
+    return default_layers(shape[0], shape[1]);
+  return is_audio ? layers_for_sound(shape[0]) : layers_for_spectra(shape[0]);
+}
+
+Design make_design(const Project& project, const std::vector<std::string>& features, const Dataset& dataset,
+                   const Split& split, const Tensor& input) {
+  const int window = input.shape[0];
+  Design design{.features = features, .front_end = make_front_end(features, input, project.rate)};
+  std::vector<ChannelSummary> channels;
+  if (features.empty()) {
+    channels = summarize_channels(dataset, split.train);
+  } else {
+    const std::vector<Example> sample = spread(cut_windows(dataset, split.train, {window, divide_up(window, 2)}), 1000);
+    join_outputs(design.front_end, sample);
+    const Dataset values = features_of(design.front_end, dataset, sample).dataset;
+    channels = summarize_channels(values, values.segments);
+  }
+  design.layers = project.layers.value_or(layers_for(design.front_end, dataset.is_audio()));
+  const int outputs = dataset.task == Task::kClassification ? static_cast<int>(dataset.labels.size()) : 1;
+  design.network =
+      make_network(design.layers, design.front_end.output().shape[0], channels, outputs, project.train.seed);
+  design.framing = {window, choose_hop(project, attach(design.front_end, design.network), window)};
+  return design;
+}
+
+std::vector<std::vector<std::string>> features_to_try(const Project& project, const Dataset& dataset, int window) {
+  constexpr int kShortestForSpectra = 32;
+  if (project.features) return {*project.features};
+  if (window < kShortestForSpectra) return {{}};
+  if (dataset.is_audio()) return {audio_features(window, project.rate)};
+  if (project.layers) return {{}};
+  if (window > 256) return {spectral_features(window, project.rate), {}};
+  return {{}, spectral_features(window, project.rate)};
+}
+
+}  // namespace
+
+// Without a setting: about a second but at least 32 samples, and no longer than nearly all the recordings. A fast
+// vibration sensor has shown its spectrum long before a second is up, and a sound has not.
+int choose_window(const Project& project, const Dataset& dataset) {
+  if (project.window) return parse_duration(*project.window).samples(project.rate);
+  std::vector<size_t> lengths(dataset.segments.size());
+  std::ranges::transform(dataset.segments, lengths.begin(), &Segment::length);
+  std::ranges::sort(lengths);
+  const double longest = dataset.is_audio() ? 48'000 : 4096;
+  const double wanted = project.rate > 0 ? std::clamp(std::round(project.rate), 32.0, longest) : 128;
+  return static_cast<int>(std::clamp<size_t>(lengths[lengths.size() / 10], 1, static_cast<size_t>(wanted)));
+}
+
+Tensor input_for(const Dataset& dataset, const Segments& segments, int window) {
+  if (dataset.is_audio()) return {Type::kInt16, {window, dataset.channels()}, {0x1p-15F}};
+  return sample_encoding(summarize_channels(dataset, segments), window);
+}
+
+std::vector<Design> make_designs(const Project& project, const Dataset& dataset, const Split& split, int window) {
+  Segments seen = split.train;
+  seen.insert(seen.end(), split.validation.begin(), split.validation.end());
+  const Tensor input = input_for(dataset, seen, window);
+  std::vector<Design> designs;
+  for (const std::vector<std::string>& features : features_to_try(project, dataset, window))
+    designs.push_back(make_design(project, features, dataset, split, input));
+  return designs;
+}
+
+}  // namespace smidge
