@@ -26,10 +26,26 @@ TEST_F(RealData, Activities) {
   const nlohmann::json report =
       json_of({"build", at("activities"), "--rate", "50", "--window", "2.56s", "--core", "m0plus", "-o", at("out")});
   EXPECT_EQ(report["windows"], 2996);
-  EXPECT_GE(report["accuracy"], 0.94);
+  EXPECT_GE(report["accuracy"], 0.95);
   EXPECT_NEAR(report["accuracy"], report["float"]["accuracy"], 0.005);
   EXPECT_LE(report["flash_bytes"], 32 * 1024);
   EXPECT_LE(report["ram_bytes"], 4 * 1024);
+}
+
+TEST_F(RealData, BearingFaultsUnderAnotherLoad) {
+  unpack("pump/cwru.tar.xz");
+  for (const char* load : {"0", "2"}) {
+    const Path project = put("project.toml", std::string(R"([data]
+path = "cwru"
+names = "{label}_{group}.mat"
+exclude = "Normal*"
+channels = ["*_DE_time", "*_FE_time", "*_BA_time"]
+rate = "12 kHz"
+window = 2048
+[split]
+test_groups = )") + load);
+    EXPECT_GE(json_of({"build", project, "-o", at("out")})["accuracy"], 0.97) << load;
+  }
 }
 
 TEST_F(RealData, TheReferenceMeterCountsTheSameCycles) {
