@@ -7,7 +7,7 @@ packages=(
   g++ cmake ninja-build pkg-config
   libcli11-dev libfmt-dev libtomlplusplus-dev nlohmann-json3-dev libxxhash-dev
   libflatbuffers-dev flatbuffers-compiler libcsv-dev libfast-float-dev libhowardhinnant-date-dev
-  libsndfile1-dev libsoxr-dev libmatio-dev libutf8proc-dev
+  libsndfile1-dev libsoxr-dev libmatio-dev libutf8proc-dev libzip-dev
   libonnx-dev libprotobuf-dev libeigen3-dev libtbb-dev libgemmlowp-dev
   libunicorn-dev gcc-arm-none-eabi libnewlib-arm-none-eabi
 )

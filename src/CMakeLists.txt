@@ -42,13 +42,19 @@ foreach(name IN LISTS instruction_sets)
   list(APPEND simd_objects $<TARGET_OBJECTS:smidge_${name}>)
 endforeach()
 
+# Reading needs nothing of graphs, so its fuzzer builds quickly.
+set(data_sources ${sources})
+list(FILTER data_sources INCLUDE REGEX "/src/(base|data)/[^/]+$")
+list(REMOVE_ITEM sources ${data_sources})
+add_library(smidge_data STATIC ${data_sources})
+target_link_libraries(smidge_data PUBLIC smidge_headers nlohmann_json::nlohmann_json PkgConfig::xxhash
+                      PRIVATE date::date TBB::tbb tomlplusplus::tomlplusplus PkgConfig::readers ${CSV_LIBRARY})
+
 add_library(smidge_library STATIC ${sources} ${generated}/embedded.cpp ${simd_objects})
 add_dependencies(smidge_library smidge_generated)
 set_target_properties(smidge_library PROPERTIES OUTPUT_NAME smidge)
 target_compile_definitions(smidge_library PUBLIC SMIDGE_VERSION="${PROJECT_VERSION}")
-target_link_libraries(smidge_library PUBLIC smidge_headers nlohmann_json::nlohmann_json PkgConfig::xxhash
-                      PRIVATE date::date TBB::tbb tomlplusplus::tomlplusplus PkgConfig::readers ${CSV_LIBRARY}
-                              ${ONNX_LIBRARY} protobuf::libprotobuf)
+target_link_libraries(smidge_library PUBLIC smidge_data PRIVATE ${ONNX_LIBRARY} protobuf::libprotobuf)
 # GCC suspects a variable inside date::from_stream.
 set_source_files_properties(data/timestamps.cpp PROPERTIES COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 set_source_files_properties(import/onnx.cpp PROPERTIES COMPILE_DEFINITIONS "ONNX_NAMESPACE=onnx;ONNX_ML=1")

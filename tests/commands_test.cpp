@@ -40,6 +40,49 @@ class Commands : public InFolder {
   }
 };
 
+TEST_F(Commands, NewRecordingsAreReadAsTheModelsOwnWere) {
+  succeed({"smidge", "build",
+           put("p.toml",
+               "[data]\npath = 'data'\nrate = 50\nresample = 25\nchannels = [3, 1]\nwindow = '0.8 s'\nhop = '0.4 s'"),
+           "--epochs", "1", "-o", at("out")});
+  const std::string model = at("out/model.smidge");
+  EXPECT_EQ(json_of({"inspect", at("p.toml")})["rate"], 25);
+  EXPECT_EQ(json_of({"eval", model, at("data")})["windows"], 25 * 14);
+
+  // At another rate, with a gap, and long enough for many blocks.
+  const Recording simulated = read_recording(at("data/idle/simulated001.csv"));
+  std::string log = fmt::format("{},time\n", fmt::join(simulated.channel_names, ","));
+  for (int i = 0; i < 100'000; ++i)
+    log += fmt::format("{},2,{},4,5,6,{}\n", i % 977, i * 37 % 4001, (i < 500 ? i : i + 1000) / 100.0);
+  put("new/a.csv", log);
+  put("new/b.csv", log + "1,2\n" + log);
+  const std::string failures = failure_of({"run", model, at("new"), "-o", at("decisions.csv")});
+  EXPECT_THAT(failures, AllOf(HasSubstr("b.csv: line 100002"), HasSubstr("Wrote 2497 decisions")));
+  EXPECT_THAT(read_file(at("decisions.csv")),
+              AllOf(HasSubstr("a.csv,4,4.8,"), HasSubstr("a.csv,15,15.8,"), testing::Not(HasSubstr("b.csv"))));
+  EXPECT_NEAR(json_of({"run", model, at("new/a.csv")})["decisions"][11]["start"], 15, 1e-6);
+
+  json_of({"run", model, at("new/a.csv"), "-o", at("raw.npy")});
+  const Model loaded = load_model(model);
+  const Dataset whole =
+      load_dataset(at("new/a.csv"), Task::kClassification, reading_for(signal_of(loaded), at("new")), false);
+  const Bytes windows = encode_windows(loaded.graph.input(), cut_windows(whole, whole.segments, {20, 10}));
+  EXPECT_EQ(read_npy(at("raw.npy")).data, Runner(loaded, std::nullopt).run(windows));
+}
+
+TEST_F(Commands, InspectSaysWhatItUnderstood) {
+  std::string log = "time,x\n";
+  for (int i = 0; i < 200; ++i) log += fmt::format("{},{}\n", (i < 50 ? i : i + 30) / 10.0, std::min(i % 20 + 1, 16));
+  put("logs/a/1.csv", log);
+  put("logs/a/2.csv", log);
+  put("logs/b/1.csv", log.substr(0, log.find("\n8,") + 1));
+  const nlohmann::json found = json_of({"inspect", at("logs")});
+  const nlohmann::json expected = {{"channels", 1},   {"rate", 10},       {"seconds", 45}, {"gaps", 2},
+                                   {"duplicates", 1}, {"balance", 0.125}, {"clipped", 110}};
+  for (const auto& [key, value] : expected.items()) EXPECT_EQ(found[key], value) << key;
+  EXPECT_NEAR(found["gap_seconds"], 6, 1e-9);
+}
+
 TEST_F(Commands, AFolderBecomesFirmwareThatTheOtherCommandsAgreeWith) {
   const nlohmann::json report = json_of(build({"--board", "rp2040", "--epochs", "15"}));
   EXPECT_GT(report["accuracy"], 0.7);

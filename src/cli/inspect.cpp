@@ -166,8 +166,13 @@ void inspect_data(const Project& project, Output& output) {
                     : fmt::format("{} values rest at a channel's limit", with_commas(static_cast<int64_t>(clipped)))}};
   if (!dataset.labels.empty()) output.text += describe_classes(dataset, summary, json);
   describe_files(dataset, found, summary, json);
-  json["notes"] = dataset.notes;
-  for (const std::string& note : dataset.notes) summary.emplace_back("Note", note);
+  Texts notes = dataset.notes;
+  if (found.placeholder)
+    notes.push_back(
+        fmt::format("{0:g} lies far from all other values; if it means no reading, set missing = [{0:g}] under [data]",
+                    *found.placeholder));
+  json["notes"] = notes;
+  for (const std::string& note : notes) summary.emplace_back("Note", note);
   output.text += to_text(summary);
 }
 

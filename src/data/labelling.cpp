@@ -8,7 +8,6 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "base/units.h"
 #include "data/cells.h"
 #include "data/dataset.h"
 #include "data/names.h"
@@ -65,12 +64,6 @@ std::map<std::string, int> number_labels(const Rows& rows, Texts& labels) {
   return numbers;
 }
 
-std::map<std::string, size_t> index_by_path(const std::vector<Recording>& recordings) {
-  std::map<std::string, size_t> indices;
-  for (const Recording& recording : recordings) indices.emplace(recording.path, indices.size());
-  return indices;
-}
-
 // Turns the times or rows of labels into positions among the samples, which leave out the gaps.
 class Timeline {
  public:
@@ -118,95 +111,6 @@ class Timeline {
   std::vector<Stretch> stretches_;
 };
 
-// Labels within the files win over the names of files and folders, unless they only repeat one word for each file.
-Rows with_marks(const Rows& rows, const std::vector<Recording>& recordings, const ReadSettings& settings) {
-  const auto varies = [](const Recording& recording) {
-    return std::ranges::any_of(recording.marks,
-                               [&](const Mark& mark) { return mark.label != recording.marks[0].label; });
-  };
-  const bool always = !settings.label_column.empty() || std::ranges::any_of(recordings, varies);
-  const std::map<std::string, size_t> index_of_file = index_by_path(recordings);
-  Rows marked;
-  for (const LabelRow& row : rows) {
-    const std::vector<Mark>& marks = recordings[index_of_file.at(row.file)].marks;
-    if (!row.from_path || marks.empty()) {
-      marked.push_back(row);
-      if (row.from_path && !settings.label_column.empty()) marked.back().label.clear();
-      continue;
-    }
-    const bool takes_label = always || row.label.empty();
-    if (!takes_label && settings.group_column.empty()) marked.push_back(row);
-    for (const Mark& mark : marks) {
-      if (!takes_label && settings.group_column.empty()) break;
-      marked.push_back({row.file, takes_label ? mark.label : row.label, mark.first_row, mark.end_row,
-                        mark.group.empty() ? row.group : mark.group, row.side, row.origin, true});
-    }
-  }
-  return marked;
-}
-
-void apply_classes_and_sides(Rows& rows, const ReadSettings& settings) {
-  std::map<std::string, std::string> names;
-  for (const auto& [label, name] : settings.classes) names[label_key(name)] = name;
-  for (const auto& [label, name] : settings.classes) names[label_key(label)] = name;
-  std::map<std::string, Side> sides;
-  for (const std::string& group : settings.validation_groups) sides[label_key(group)] = Side::kValidation;
-  for (const std::string& group : settings.test_groups) sides[label_key(group)] = Side::kTest;
-  for (LabelRow& row : rows) {
-    if (!names.empty()) row.label = names[label_key(row.label)];
-    if (const auto side = sides.find(label_key(row.group)); side != sides.end()) {
-      row.side = side->second;
-    } else if (!settings.test_groups.empty() && row.side == Side::kTest && !row.group.empty()) {
-      row.side = Side::kUnassigned;
-    }
-  }
-}
-
-// Each file gets a label over its whole length, from which `trim_background` later cuts all the others.
-void add_background(Rows& rows, const std::string& label) {
-  std::set<Path> files;
-  for (size_t i = 0, count = rows.size(); i < count; ++i) {
-    const LabelRow& row = rows[i];
-    if (!files.insert(row.file).second) continue;
-    rows.push_back({.file = row.file, .label = label, .group = row.group, .side = row.side, .origin = row.origin});
-  }
-}
-
-void trim_background(Dataset& dataset, const std::string& name) {
-  const auto label = std::ranges::find(dataset.labels, label_key(name), label_key) - dataset.labels.begin();
-  Segments background;
-  Segments others;
-  for (const Segment& segment : dataset.segments) (segment.label == label ? background : others).push_back(segment);
-  cut_away(background, others, 1, [](const Segment& segment) { return segment.recording; });
-  dataset.segments = std::move(others);
-  dataset.segments.insert(dataset.segments.end(), background.begin(), background.end());
-}
-
-// One line for each remark, however many files it was made of.
-void gather_notes(const std::vector<Recording>& recordings, Texts& notes) {
-  constexpr size_t kMostLines = 12;
-  Texts remarks;
-  std::map<std::string, std::vector<const Recording*>> files;
-  for (const Recording& recording : recordings) {
-    Texts own = recording.notes;
-    if (!recording.rate_doubt.empty()) own.push_back(recording.rate_doubt);
-    for (const std::string& note : own) {
-      if (!files.contains(note)) remarks.push_back(note);
-      files[note].push_back(&recording);
-    }
-  }
-  std::ranges::stable_sort(remarks, std::greater(), [&](const std::string& note) { return files[note].size(); });
-  for (const std::string& note : std::span(remarks).first(std::min(remarks.size(), kMostLines))) {
-    const size_t others = files[note].size() - 1;
-    const std::string where = files[note][0]->path.string() + (others > 0 ? fmt::format(" and {} more", others) : "");
-    notes.push_back(recordings.size() == 1 ? note : fmt::format("{}: {}", where, note));
-  }
-  if (remarks.size() > kMostLines) {
-    notes.push_back(
-        fmt::format("{} more remarks on single files; smidge inspect FILE shows them", remarks.size() - kMostLines));
-  }
-}
-
 }  // namespace
 
 Dataset make_dataset(const Rows& rows, std::vector<Recording> recordings, Task task, double rate, size_t point_length) {
@@ -235,51 +139,6 @@ Dataset make_dataset(const Rows& rows, std::vector<Recording> recordings, Task t
     });
   }
   if (dataset.segments.empty()) fail("the labels cover no samples; check their times and the rate");
-  return dataset;
-}
-
-Dataset load_dataset(const Path& path, Task task, const ReadSettings& settings, bool needs_labels) {
-  Texts notes;
-  Rows rows = find_labels(path, settings, notes);
-  Texts names(rows.size());
-  std::ranges::transform(rows, names.begin(), [](const LabelRow& row) { return row.file.string(); });
-  std::ranges::sort(names, natural_less);
-  names.erase(std::unique(names.begin(), names.end()), names.end());
-  std::vector<Recording> recordings = read_recordings({names.begin(), names.end()}, settings);
-  gather_notes(recordings, notes);
-
-  rows = with_marks(rows, recordings, settings);
-  const auto is_bare = [](const LabelRow& row) { return row.label.empty(); };
-  const bool has_labels = !std::ranges::all_of(rows, is_bare);
-  if (!has_labels && needs_labels) {
-    fail(
-        "{} holds no labelled recordings; put them in a folder for each class, list them in a labels.csv, or set names "
-        "or label_column under [data]{}",
-        path.string(),
-        settings.label_column.empty() ? "" : fmt::format(". No file has the column '{}'", settings.label_column));
-  }
-  if (has_labels) {
-    apply_classes_and_sides(rows, settings);
-    if (!settings.unlabelled.empty()) add_background(rows, settings.unlabelled);
-    if (const size_t bare = std::erase_if(rows, is_bare); bare > 0 && settings.unlabelled.empty()) {
-      notes.push_back(
-          fmt::format("{} recordings or stretches have no label, or none of the classes, and were left out", bare));
-    }
-    if (rows.empty()) fail("no label in {} is among the classes under [data]", path.string());
-  }
-  const double rate = recordings[0].rate;
-  const bool has_points =
-      std::ranges::any_of(rows, [](const LabelRow& row) { return row.start && row.start == row.end; });
-  const size_t point_length =
-      has_points && rate > 0
-          ? parse_duration(settings.point_length.empty() ? "1 s" : settings.point_length).samples(rate)
-          : 0;
-  Dataset dataset =
-      make_dataset(rows, std::move(recordings), has_labels ? task : Task::kClassification, rate, point_length);
-  if (!has_labels) dataset.labels.clear();
-  if (has_labels && !settings.unlabelled.empty() && task == Task::kClassification)
-    trim_background(dataset, settings.unlabelled);
-  dataset.notes = std::move(notes);
   return dataset;
 }
 

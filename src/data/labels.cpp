@@ -101,7 +101,9 @@ std::vector<Path> entries_of(const Path& folder) {
 }
 
 // Edge Impulse names its files "label.name.ending".
-bool has_dotted_name(const Path& path) { return path.stem().native().find('.') != std::string::npos; }
+bool has_dotted_name(const Path& path) {
+  return has_recording_ending(path) && path.stem().native().find('.') != std::string::npos;
+}
 
 class Labeller {
  public:
@@ -122,6 +124,11 @@ class Labeller {
 
   std::vector<LabelRow> label_folder(const Path& folder, bool may_have_sides = true) {
     if (const std::optional<Path> file = labels_file_in(folder)) return label_file(*file);
+    if (const std::optional<Path> file = lone_label_table_in(folder)) {
+      notes_.push_back(
+          fmt::format("the labels were read from {}; exclude it under [data] to go by folders", file->string()));
+      return label_file(*file);
+    }
     std::vector<Path> folders = entries_of(folder);
     std::erase_if(folders, [&](const Path& path) {
       return !fs::is_directory(path) || !is_data_folder(path) || matches_any(path.filename(), settings_.exclude);
@@ -155,6 +162,17 @@ class Labeller {
     return std::nullopt;
   }
 
+  // A list under another name counts too, if it is the folder's only table.
+  [[nodiscard]] std::optional<Path> lone_label_table_in(const Path& folder) const {
+    std::vector<Path> tables = entries_of(folder);
+    std::erase_if(tables, [&](const Path& path) {
+      return ending_of(path) != ".csv" || is_hidden(path) || matches_any(path.filename(), settings_.exclude);
+    });
+    if (tables.size() != 1 || !is_label_table(tables[0], {})) return std::nullopt;
+    const bool is_own_guess = InputFile(tables[0]).first_bytes(100).starts_with("file,start,end,label,confidence");
+    return is_own_guess ? std::nullopt : std::optional(tables[0]);
+  }
+
   // A class may be called "train", so a folder is a side of the split only if it has classes of its own.
   [[nodiscard]] bool is_side(const Path& folder) const {
     if (!parse_side(folder.filename().string())) return false;
@@ -175,12 +193,9 @@ class Labeller {
   std::vector<LabelRow> label_by_paths(const Path& folder, const std::vector<Path>& folders) {
     const FileListing listing = list_files(folder, settings_);
     if (listing.recordings.empty()) {
-      const auto is_archive = [](const Path& path) { return ending_of(path) == ".zip"; };
       fail("{} holds no recordings{}", folder.string(),
-           !settings_.files.empty() ? " that match files under [data]"
-           : std::ranges::any_of(entries_of(folder), is_archive)
-               ? "; unpack its .zip files"
-               : "; for tables with an unusual ending, set files under [data], such as \"*.log\"");
+           settings_.files.empty() ? "; for tables with an unusual ending, set files under [data], such as \"*.log\""
+                                   : " that match files under [data]");
     }
     std::map<Path, std::string> classes;
     std::set<std::string> class_names;

@@ -58,6 +58,7 @@ struct OpenFile {
     const std::lock_guard lock(matio_mutex);
     std::ranges::for_each(infos, Mat_VarFree);
     if (file != nullptr) Mat_Close(file);
+    matio_complaint.clear();  // or the next file would be blamed
   }
 };
 

@@ -73,12 +73,20 @@ std::string label_key(std::string_view label) {
   return number && std::abs(*number) < 1e15 && key.find('e') == std::string::npos ? fmt::format("{}", *number) : key;
 }
 
-std::string bare_name(std::string_view name) { return fold(trim(name.substr(0, name.find_first_of("([")))); }
+std::string bare_name(std::string_view name) {
+  const std::string folded = fold(name);
+  return std::string(trim(std::string_view(folded).substr(0, folded.find_first_of("(["))));
+}
 
 bool same_channel(std::string_view a, std::string_view b) {
   const auto unit_of = [](std::string_view name) {
-    std::string unit = lower_case(name.substr(std::min(name.find_first_of("(["), name.size())));
-    std::erase_if(unit, [](unsigned char letter) { return letter > 127 || letter == ' '; });
+    std::string unit = fold(name);
+    unit.erase(0, unit.find_first_of("(["));
+    // A symbol outside ASCII has other bytes in another encoding, but "µs" must still differ from "s".
+    std::ranges::replace_if(
+        unit, [](unsigned char letter) { return letter > 127; }, '?');
+    unit.erase(std::unique(unit.begin(), unit.end(), [](char x, char y) { return x == '?' && y == '?'; }), unit.end());
+    std::erase_if(unit, [](char letter) { return std::string_view(" ()[]").find(letter) != std::string_view::npos; });
     return unit;
   };
   return bare_name(a) == bare_name(b) && (unit_of(a).empty() || unit_of(b).empty() || unit_of(a) == unit_of(b));

@@ -90,6 +90,12 @@ std::vector<Recording> read_recordings(const std::vector<Path>& paths, const Rea
   return recordings;
 }
 
+std::map<std::string, size_t> index_by_path(const std::vector<Recording>& recordings) {
+  std::map<std::string, size_t> indices;
+  for (const Recording& recording : recordings) indices.emplace(recording.path, indices.size());
+  return indices;
+}
+
 std::vector<size_t> order_channels(const Recording& recording, int channels, const Texts& names,
                                    const std::string& owner) {
   const bool by_name = !names.empty() && !recording.channel_names.empty();

@@ -1,6 +1,7 @@
 // One recording in memory, whatever its format.
 #pragma once
 
+#include <map>
 #include <span>
 #include <string>
 #include <vector>
@@ -63,6 +64,8 @@ Recording read_recording(const Path& path, const ReadSettings& settings = {});
 
 // Reads on every core, and brings all to one rate. Fails with a list of all the files that cannot be read.
 std::vector<Recording> read_recordings(const std::vector<Path>& paths, const ReadSettings& settings = {});
+
+std::map<std::string, size_t> index_by_path(const std::vector<Recording>& recordings);
 
 // For each of `names`, where the recording has it. Fails if it has other channels. Without names on both sides, only
 // the count is compared. `owner` says whose channels they are.

@@ -32,6 +32,17 @@ size_t count_clipped(const Dataset& dataset, int channel, const ChannelSummary& 
   return at_extreme >= 3 && (is_full_scale || (has_run && at_extreme > just_inside)) ? at_extreme : 0;
 }
 
+// Whether the other values keep further from it than they spread.
+bool stands_apart(const Dataset& dataset, int channel, const ChannelSummary& summary) {
+  float next = summary.high;
+  for (const Recording& recording : dataset.recordings) {
+    for (size_t at = channel; at < recording.samples.size(); at += recording.channels) {
+      if (recording.samples[at] > summary.low) next = std::min(next, recording.samples[at]);
+    }
+  }
+  return next - summary.low > summary.high - next;
+}
+
 }  // namespace
 
 Survey survey(const Dataset& dataset) {
@@ -51,6 +62,8 @@ Survey survey(const Dataset& dataset) {
     const ChannelSummary& summary = result.channels[channel];
     result.clipped.push_back(count_clipped(dataset, channel, summary, summary.low) +
                              count_clipped(dataset, channel, summary, summary.high));
+    if (result.clipped.back() > 0 && summary.low <= -1 && stands_apart(dataset, channel, summary))
+      result.placeholder = summary.low;
   }
   return result;
 }

@@ -12,6 +12,7 @@ struct Survey {
   std::vector<ChannelSummary> channels;
   std::vector<size_t> clipped;                    // for each channel, the samples that rest at one of its extremes
   std::vector<std::pair<size_t, size_t>> copies;  // each recording that repeats another, and that other
+  std::optional<float> placeholder;  // a frequent value, such as -999, that seems to stand for a missing one
 };
 
 // Of all the samples, labelled or not.

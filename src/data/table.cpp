@@ -19,6 +19,16 @@ constexpr size_t kLongestQuote = 1 << 12;
 
 bool is_line_end(char letter) { return letter == '\n' || letter == '\r'; }
 
+// Zeros at the end of a field are only padding, as a fixed width or a loss of power leaves.
+bool is_binary(std::string_view text) {
+  for (size_t zero = text.find('\0'); zero != std::string_view::npos; zero = text.find('\0', zero + 1)) {
+    if (zero + 1 < text.size() && text[zero + 1] != 0 &&
+        std::string_view(",;\t\r\n").find(text[zero + 1]) == std::string_view::npos)
+      return true;
+  }
+  return false;
+}
+
 // The length of what makes the line a comment, or 0. The line must have an end.
 size_t comment_mark(const char* line) {
   // "#N/A" is a spreadsheet's error and "#1" may be a label, so neither may vanish as a comment.
@@ -69,11 +79,7 @@ char find_separator(std::string_view text, bool decimal_comma) {
 Table::Table(const Path& path, bool decimal_comma) : file_(path) {
   rewind();
   const std::string_view start = std::string_view(buffer_).substr(at_, 1 << 15);
-  // A logger that loses power leaves zeros after its last line, and those are no sign of another encoding.
-  if (start.substr(0, start.find_last_not_of(std::string_view("\0\n", 2))).substr(0, 4096).find('\0') !=
-      std::string_view::npos) {
-    fail("this is binary data or UTF-16 text; save it as CSV in UTF-8");
-  }
+  if (is_binary(start.substr(0, 4096))) fail("this is binary data or UTF-16 text; save it as CSV in UTF-8");
   separator_ = find_separator(start, decimal_comma);
   for (const char letter : {'\n', '\r', separator_, separator_ == ' ' ? '\t' : '\n'}) ends_field_[letter] = true;
 }

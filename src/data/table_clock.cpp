@@ -365,9 +365,12 @@ double TableClock::find_unit(const TableStart& start, double first_time, Recordi
   const double epoch = unit_of_epoch(first_time);
   if (epoch > 0 && (epoch * period_ <= 600 || std::fmod(std::round(epoch * period_), 900) == 0)) return epoch;
   const std::string name = bare_name(start.names[column]);
-  const bool may_be_days = first_time > 30'000 && first_time < 60'000 &&
-                           (period_ < 1e-4 || name.starts_with("date") || period_ == 1 ||
-                            std::abs(std::remainder(period_ * 86'400, 1)) < 0.05);
+  // A spreadsheet counts days from 1900. As seconds, steps of a few of those would mean many kilohertz.
+  const auto is_usual_step = [&](double minutes) { return std::abs(period_ * 1440 / minutes - 1) < 0.002; };
+  const bool is_recent_day = first_time > 30'000 && first_time < 60'000;
+  if (is_recent_day && (period_ < 1.2e-4 || name.starts_with("date"))) return 86'400;
+  const bool may_be_days =
+      is_recent_day && std::ranges::any_of(std::array{0.25, 0.5, 1., 2., 5., 10., 15., 30., 60., 1440.}, is_usual_step);
   const bool is_edge_impulse = name == "timestamp" && column == 0 && first_time == 0;
   if (is_edge_impulse && period_ > 1.01) {
     header.notes.emplace_back(

@@ -55,6 +55,11 @@ size_t fixed_decimals(const Texts& cells) {
   return cells.size() < 8 || std::ranges::any_of(cells, differs) ? 0 : decimals_in(cells[0]);
 }
 
+bool is_summary(std::string_view first_cell) {
+  constexpr std::array kWords = {"total", "totals", "sum", "average"};
+  return !first_cell.empty() && first_cell[0] >= 'A' && std::ranges::count(kWords, lower_case(first_cell)) > 0;
+}
+
 struct Column {
   size_t position = 0;
   char decimal = '.';
@@ -187,6 +192,7 @@ class TableFile : public SampleSource {
            start_.has_header ? "the header" : "the first row", start_.width);
     }
     if (is_cut_off()) fail(" is cut off");
+    if (is_summary(fields[0])) fail(" sums up the others, and is no sample; remove the line");
     bool is_whole = true;
     float* value = values_.data();
     for (Column& column : columns_) {

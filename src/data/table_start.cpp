@@ -75,7 +75,8 @@ size_t find_first_data(const std::vector<Row>& rows, size_t width) {
     const Row& row = rows[i];
     const size_t values = values_in(row);
     const bool starts_with_text = !is_value(row.cells[0]) && !is_missing_word(row.cells[0]);
-    const bool all_missing = !row.is_comment && std::ranges::all_of(row.cells, is_missing_word);
+    const bool all_missing =
+        !row.is_comment && std::ranges::all_of(row.cells, is_missing_word) && std::ranges::count(row.cells, "-") == 0;
     const bool is_narrow = 2 * row.written <= width && (starts_with_text || row.written == 1) && i == first;
     if (values > 0 && !starts_with_text && !is_narrow) return first;
     if (values > 0 ? row.written < width && i == first : !all_missing && !(row.is_comment && first < i)) first = i + 1;

@@ -1,0 +1,28 @@
+// Bytes a second on one thread, for the recordings that SMIDGE_RECORDINGS lists, separated by spaces.
+// reading_peer.py writes some, and times the same files in pandas.
+#include <benchmark/benchmark.h>
+
+#include <cstdlib>
+
+#include "base/text.h"
+#include "data/recording.h"
+
+namespace smidge {
+namespace {
+
+void reading(benchmark::State& state, const Path& file) {
+  while (state.KeepRunning()) benchmark::DoNotOptimize(read_recording(file).length());
+  state.SetBytesProcessed(state.iterations() * static_cast<int64_t>(std::filesystem::file_size(file)));
+}
+
+[[maybe_unused]] const bool kRegistered = [] {
+  const char* files = std::getenv("SMIDGE_RECORDINGS");
+  for (const Path file : split(files != nullptr ? files : "", " \n")) {
+    benchmark::RegisterBenchmark(("reading/" + file.stem().string()).c_str(), reading, file)
+        ->Unit(benchmark::kMillisecond);
+  }
+  return true;
+}();
+
+}  // namespace
+}  // namespace smidge
