@@ -63,13 +63,18 @@ std::string support_of(const Operator& op, Type type, const char* core) {
         encoded({own, shape, {}, 0, from_doubles(own, std::vector<double>(element_count(shape), 3))}, 0.01F));
   };
   std::vector<TensorId> operands = {
-      graph.add_input(encoded({type, is<Detail>(op) ? Shape{8, 4} : Shape{4, 4, 8}}, 0.02F))};
+      graph.add_input(encoded({type, is<Detail, Recurrent>(op) ? Shape{8, 4} : Shape{4, 4, 8}}, 0.02F))};
   if (is<Dense, Conv>(op)) {
     operands.push_back(
         constant(real ? type : Type::kInt8, is<Dense>(op) ? Shape{8, 8} : Shape{8, 1, 1, 8 / as<Conv>(op)->groups}));
     operands.push_back(constant(real ? type : Type::kInt32, {8}));
   }
   if (is<Scale, Detail, BatchNorm>(op)) operands.resize(is<BatchNorm>(op) ? 5 : 3, constant(Type::kFloat32, {8}));
+  if (is<Recurrent>(op)) {
+    const int width = 4 * (is<Gru>(op) ? Gru::kGates : Lstm::kGates);
+    for (int part = 0; part < 2; ++part)
+      operands.insert(operands.end(), {constant(Type::kFloat32, {width, 4}), constant(Type::kFloat32, {width})});
+  }
   if (is<Broadcasting, Concat>(op)) operands.push_back(graph.add_input(graph.input()));
   Tensor& result = graph.tensors[graph.outputs.emplace_back(graph.add_node("layer", op, operands))];
   if (is<Convert>(op)) result = encoded({real ? Type::kInt8 : Type::kFloat32, result.shape}, 0.1F);
@@ -78,7 +83,7 @@ std::string support_of(const Operator& op, Type type, const char* core) {
   const std::string source = compile({graph}, {{bare_core(core)}}).files.at("model.cpp");
   const auto has = [&](const char* word) { return source.find(word) != std::string::npos; };
   if (has("__asm__")) return "assembly";
-  if (has("_packed(") || has("_estimated(") || has("_tiles(")) return "tuned C++";
+  if (has("_packed(") || has("_estimated(") || has("_tiles(") || has("::gru(") || has("::lstm(")) return "tuned C++";
   if (has("look_up") || has("softmax_int") || has("_int16(") != has("leaky_relu_int16(")) return "table";
   return has("_step_") ? "reference" : "no code";
 }

@@ -68,7 +68,8 @@ TEST_P(Gradients, ComeWithTheSameOutputsAsTheReferenceKernels) {
 
 INSTANTIATE_TEST_SUITE_P(
     EachLayer, Gradients,
-    testing::Values(Layers{"dense 70", "dense 19", "dense 40"}, Layers{"detail", "conv 5 3", "conv 17 3 stride=2 same"},
+    testing::Values(Layers{"conv 2 1", "gru 5", "gru 19"}, Layers{"conv 3 2", "lstm 17", "batchnorm", "lstm 4", "mean"},
+                    Layers{"dense 70", "dense 19", "dense 40"}, Layers{"detail", "conv 5 3", "conv 17 3 stride=2 same"},
                     Layers{"conv 4 1", "conv 6 1", "conv 3 2 dilation=3"},
                     Layers{"conv 3 2x2 same", "conv 9 3x2 stride=2x1 dilation=1x2 same"},
                     Layers{"conv 19 2", "depthwise 3 stride=2 same relu"}, Layers{"conv 3 2x2", "depthwise 2x2"},

@@ -28,7 +28,7 @@ std::vector<int> reference_leads(const Graph& graph, const Node& node) {
   if (is<Dense, Windowed>(node.op)) {
     leads[0] =
         window_lead(window_of(graph, node), size_of(graph.operand(node, 0).type), size_of(result.type), 1, false);
-  } else if (is<Detail, Fir, Framed, MovingMeans, CosineTransform>(node.op)) {
+  } else if (is<Detail, Recurrent, Fir, Framed, MovingMeans, CosineTransform>(node.op)) {
     leads[0] = row_lead(graph, node);
   } else if (is_elementwise(node.op) || is<Broadcasting, Softmax, Biquads>(node.op)) {
     for (size_t i = 0; i < leads.size(); ++i) {

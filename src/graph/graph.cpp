@@ -151,13 +151,15 @@ void check_graph(const Graph& graph) {
 }
 
 int64_t multiplies_in(const Graph& graph, const Node& node) {
+  if (is<Recurrent>(node.op))
+    return int64_t{graph.operand(node, 0).shape[0]} * (graph.operand(node, 1).count() + graph.operand(node, 3).count());
   if (!is<Dense, Conv>(node.op)) return 0;
   const Tensor& weights = graph.operand(node, 1);
   return int64_t{graph.result(node).count()} * (weights.count() / weights.shape[0]);
 }
 
 int64_t work_in(const Graph& graph, const Node& node) {
-  if (is<Dense, Conv>(node.op)) return multiplies_in(graph, node);
+  if (is<Dense, Conv, Recurrent>(node.op)) return multiplies_in(graph, node);
   const int64_t results = graph.result(node).count();
   if (is<Fir, Biquads>(node.op)) return results * graph.operand(node, 1).count();
   if (const CosineTransform* op = as<CosineTransform>(node.op)) return results * op->length;

@@ -208,10 +208,34 @@ struct Concat {
   void fields(auto&& visit) { visit("axis", axis); }
 };
 
+// input [time, channels]; the input's weights [gates * units, channels] and bias; the state's weights
+// [gates * units, units] and bias. Those four are real numbers in an integer graph too. The state starts as zeros.
+struct Recurrent {
+  int every_step = 1;  // gives [time, units], or else only the last step as [1, units]
+  void fields(auto&& visit) { visit("every_step", every_step); }
+};
+
+// Its gates are update, reset and candidate. The reset gate scales the state's part of the candidate, with its bias.
+struct Gru : Recurrent {
+  static constexpr const char* kName = "gru";
+  static constexpr int kGates = 3;
+};
+
+// Its gates are input, forget, candidate and output.
+struct Lstm : Recurrent {
+  static constexpr const char* kName = "lstm";
+  static constexpr int kGates = 4;
+  float cell_limit = std::numeric_limits<float>::max();
+  int feeds_output = 0;  // the next step sees the rounded int8 output, as in TensorFlow Lite
+  void fields(auto&& visit) {
+    Recurrent::fields(visit), visit("cell_limit", cell_limit), visit("feeds_output", feeds_output);
+  }
+};
+
 using Operator =
     std::variant<Dense, Conv, MaxPool, AveragePool, Mean, BatchNorm, Scale, Detail, Dropout, Add, Subtract, Multiply,
                  Clamp, LeakyRelu, HardSwish, Convert, Sigmoid, Tanh, Softmax, Argmax, Reshape, Rearrange, Pad, Concat,
-                 Fir, Biquads, MovingMeans, Levels, Ratios, Fourier, LogBands, CosineTransform>;
+                 Gru, Lstm, Fir, Biquads, MovingMeans, Levels, Ratios, Fourier, LogBands, CosineTransform>;
 
 // The operator as its base or its own type T, or null if it is something else.
 template <class T, class AnyOperator>
@@ -241,7 +265,7 @@ inline bool keeps_encoding(const Operator& op) {
 }
 
 // It carries values from one row to the next in memory of its own.
-inline bool has_state(const Operator& op) { return is<Biquads, MovingMeans>(op); }
+inline bool has_state(const Operator& op) { return is<Recurrent, Biquads, MovingMeans>(op); }
 
 // The limits of an operator that can take a ReLU into itself, or null.
 Limits* limits_of(Operator& op);

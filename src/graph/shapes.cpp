@@ -73,6 +73,9 @@ class ShapeRules {
     return {shape[0] - 1, 2 * shape[1]};
   }
 
+  Shape operator()(const Gru& op) const { return recurrent_shape(op, Gru::kGates); }
+  Shape operator()(const Lstm& op) const { return recurrent_shape(op, Lstm::kGates); }
+
   Shape operator()(const Broadcasting& /*op*/) const {
     const Shape& first = first_of(2);
     return broadcast_shape(first, graph_.operand(node_, 1).shape);
@@ -157,12 +160,27 @@ class ShapeRules {
     }
   }
 
+  void expect_real_constant(size_t index, const Shape& shape) const {
+    expect_constant(index, shape);
+    if (graph_.operand(node_, index).type != Type::kFloat32) fail("operand {} must be float32", index + 1);
+  }
+
+  [[nodiscard]] Shape recurrent_shape(const Recurrent& op, int gates) const {
+    const Shape& shape = first_of(5);
+    if (shape.size() != 2) fail("it needs [time, channels], but its input is {}", to_string(shape));
+    const int units = graph_.operand(node_, 3).channels();
+    constexpr int kWidest = 1 << 15;
+    if (std::max(units, shape[1]) > kWidest) fail("it has more than {} units or inputs", kWidest);
+    expect_real_constant(1, {gates * units, shape[1]});
+    expect_real_constant(3, {gates * units, units});
+    for (const size_t bias : {2, 4}) expect_real_constant(bias, {gates * units});
+    return {op.every_step != 0 ? shape[0] : 1, units};
+  }
+
   [[nodiscard]] Shape with_channel_constants(size_t count, int for_each_channel) const {
     const Shape& shape = first_of(count);
-    for (size_t i = 1; i < count; ++i) {
-      expect_constant(i, {for_each_channel * graph_.operand(node_, 0).channels()});
-      if (graph_.operand(node_, i).type != Type::kFloat32) fail("operand {} must be float32", i + 1);
-    }
+    for (size_t i = 1; i < count; ++i)
+      expect_real_constant(i, {for_each_channel * graph_.operand(node_, 0).channels()});
     return shape;
   }
 

@@ -57,7 +57,7 @@ class Converter {
 
  private:
   void convert_node(Node& node) {
-    if (!is<Dense, Conv, Scale, Detail>(node.op)) {
+    if (!is<Dense, Conv, Scale, Detail, Recurrent>(node.op)) {
       for (TensorId& id : node.inputs) {
         if (graph_.tensors[id].is_constant() && is_float(graph_.tensors[id].type)) id = convert_constant(id, node);
       }
@@ -74,6 +74,8 @@ class Converter {
                    : Tensor{input.type, output.shape, {is_signed ? 0x1p-7F : 0x1p-8F}, is_signed ? 0 : INT8_MIN};
     } else {
       choose_encoding(output, ranges_[node.output], wide_[node.output]);
+      if (is<Recurrent>(node.op) && !is_merged_[node.output])
+        output.scales[0] = std::max(output.scale(), 0x1p-15F);  // its state's own
       // Steps far finer than the operands' show nothing more, and would put the multipliers out of range.
       for (const TensorId id : node.inputs) {
         if (is<Add, Subtract, Clamp, LeakyRelu, HardSwish, Mean>(node.op) && !is_merged_[node.output])

@@ -1,6 +1,7 @@
 #include "train/architecture.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <map>
 
@@ -29,6 +30,19 @@ std::map<std::string, Operator> activations() {
           {"softmax", Softmax{}}};
 }
 
+// Whether one of these layers works along time before a dense layer has flattened it.
+bool needs_time(std::span<const std::string> layers) {
+  constexpr std::array kAlongTime = {"gru",     "lstm", "conv",    "depthwise", "maxpool",
+                                     "avgpool", "mean", "flatten", "add"};
+  for (const std::string& layer : layers) {
+    Words words(layer);
+    const std::string kind = words.empty() ? "" : words.take_next("");
+    if (kind == "dense") break;
+    if (std::ranges::count(kAlongTime, kind) > 0) return true;
+  }
+  return false;
+}
+
 class NetworkBuilder {
  public:
   NetworkBuilder(int window, const std::vector<ChannelSummary>& channels, bool with_detail, uint64_t seed)
@@ -53,7 +67,9 @@ class NetworkBuilder {
     results_.push_back(current_);
   }
 
-  void add(const std::string& description) {
+  // A recurrent layer gives every step if `time_is_needed` later, and otherwise only its last.
+  void add(const std::string& description, bool time_is_needed) {
+    time_is_needed_ = time_is_needed;
     Words words(description);
     const std::string kind = words.take_next("the kind of layer");
     name_ = fmt::format("{}_{}", kind, results_.size());
@@ -92,6 +108,8 @@ class NetworkBuilder {
     static const std::map<std::string, Method> methods = {{"dense", &NetworkBuilder::dense},
                                                           {"conv", &NetworkBuilder::conv},
                                                           {"depthwise", &NetworkBuilder::depthwise},
+                                                          {"gru", &NetworkBuilder::recurrent<Gru>},
+                                                          {"lstm", &NetworkBuilder::recurrent<Lstm>},
                                                           {"maxpool", &NetworkBuilder::pool<MaxPool>},
                                                           {"avgpool", &NetworkBuilder::pool<AveragePool>},
                                                           {"mean", &NetworkBuilder::mean},
@@ -114,14 +132,17 @@ class NetworkBuilder {
     return graph_.add_tensor(float_constant({count}, std::vector(count, value)));
   }
 
-  // Uniform weights that keep the variance of their input, and a zero bias.
-  void append_weighted(Operator op, const Shape& weight_shape) {
+  // Uniform weights that keep the variance of their input, times a gain.
+  TensorId random_weights(const Shape& weight_shape, double gain = 1) {
     check_size(weight_shape);
     std::vector<float> weights(element_count(weight_shape));
-    const double limit = std::sqrt(3.0 * weight_shape[0] / static_cast<double>(weights.size()));
+    const double limit = gain * std::sqrt(3.0 * weight_shape[0] / static_cast<double>(weights.size()));
     for (float& weight : weights) weight = static_cast<float>(random_.uniform(-limit, limit));
-    append(name_, std::move(op),
-           {graph_.add_tensor(float_constant(weight_shape, weights)), filled(weight_shape[0], 0)});
+    return graph_.add_tensor(float_constant(weight_shape, weights));
+  }
+
+  void append_weighted(Operator op, const Shape& weight_shape) {
+    append(name_, std::move(op), {random_weights(weight_shape), filled(weight_shape[0], 0)});
   }
 
   void append_flatten() {
@@ -176,6 +197,28 @@ class NetworkBuilder {
     append_weighted(op, {op.groups, op.y.kernel, op.x.kernel, 1});
   }
 
+  // The units start with memories of every length from a step to the whole window, so that gradients reach its start.
+  template <class Cell>
+  void recurrent(Words& words) {
+    const int units = parse_count(words.take_next("the number of units"));
+    if (shape().size() == 1) fail("it needs a time axis, which an earlier layer removed");
+    if (shape().size() == 3) append(name_ + "_rows", Reshape{{shape()[0], shape()[1] * shape()[2]}});
+    const int width = Cell::kGates * units;
+    check_size({width, units});
+    std::vector<float> bias(width);
+    for (int unit = 0; unit < units; ++unit) {
+      const auto keeping = static_cast<float>(std::log(shape()[0]) * unit / units);
+      bias[unit] = Cell::kGates == Gru::kGates ? keeping : -keeping;
+      if (Cell::kGates == Lstm::kGates) bias[units + unit] = keeping;
+    }
+    Cell op;
+    op.every_step = time_is_needed_ ? 1 : 0;
+    append(name_, op,
+           {random_weights({width, shape()[1]}), graph_.add_tensor(float_constant({width}, bias)),
+            random_weights({width, units}, 0.6), filled(width, 0)});
+    if (!time_is_needed_) append_flatten();
+  }
+
   template <class Pool>
   void pool(Words& words) {
     Pool op;
@@ -211,6 +254,7 @@ class NetworkBuilder {
   TensorId current_;
   std::vector<TensorId> results_;  // of the input, and of each description so far
   std::string name_;
+  bool time_is_needed_ = false;
 };
 
 }  // namespace
@@ -221,7 +265,8 @@ Graph make_network(const std::vector<std::string>& layers, int window, const std
   if (with_detail && window < 2) fail("the detail layer needs a window of at least two samples");
   NetworkBuilder builder(window, channels, with_detail, seed);
   for (size_t i = 0; i < layers.size(); ++i) {
-    within(fmt::format("layer {} (\"{}\")", i + 1, layers[i]), [&] { builder.add(layers[i]); });
+    within(fmt::format("layer {} (\"{}\")", i + 1, layers[i]),
+           [&] { builder.add(layers[i], needs_time(std::span(layers).subspan(i + 1))); });
   }
   return builder.finish(outputs);
 }

@@ -61,5 +61,6 @@ inline void Layer::clamp_result(int batch) const {
 // Each returns null for a node of another kind.
 std::unique_ptr<Layer> make_window_layer(const Wiring& wiring);
 std::unique_ptr<Layer> make_pointwise_layer(const Wiring& wiring);
+std::unique_ptr<Layer> make_recurrent_layer(const Wiring& wiring);
 
 }  // namespace smidge::training

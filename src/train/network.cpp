@@ -11,7 +11,7 @@ void transpose(const float* from, size_t count, size_t rows, float* to) {
   fastest_array_math().transpose(static_cast<int>(rows), static_cast<int>(count / rows), from, to);
 }
 
-bool learns(const Node& node) { return is<Dense, Conv, BatchNorm>(node.op); }
+bool learns(const Node& node) { return is<Dense, Conv, Recurrent, BatchNorm>(node.op); }
 
 Range range_of(const Operator& op) {
   const Limits* limits = limits_of(op);
@@ -32,7 +32,8 @@ Network::Network(Graph graph, int largest_batch, Random& random)
 
 void Network::place_parameters() {
   for (const Node& node : graph_.nodes) {
-    if (is<Dense, Conv>(node.op)) filter_counts_[node.inputs[1]] = graph_.operand(node, 1).shape[0];
+    if (is<Dense, Conv, Recurrent>(node.op)) filter_counts_[node.inputs[1]] = graph_.operand(node, 1).shape[0];
+    if (is<Recurrent>(node.op)) filter_counts_[node.inputs[3]] = graph_.operand(node, 3).shape[0];
   }
   const auto count = round_up<size_t>(weights_in(graph_), kSlack);
   parameters_ = Floats(count);
@@ -89,6 +90,7 @@ void Network::connect(int largest_batch, Random& random) {
     std::unique_ptr<Layer> layer = within("layer " + node.name, [&] {
       std::unique_ptr<Layer> made = make_window_layer(wiring);
       if (!made) made = make_pointwise_layer(wiring);
+      if (!made) made = make_recurrent_layer(wiring);
       if (!made) fail("{} has no gradient, so it cannot be trained through", name_of(node.op));
       return made;
     });

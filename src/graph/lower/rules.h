@@ -45,6 +45,9 @@ Kernel rule(const Layer& layer, const Pad& op);
 Kernel rule(const Layer& layer, const Concat& op);
 Kernel rule(const Layer& layer, const Convert& op);
 
+Kernel rule(const Layer& layer, const Gru& op);
+Kernel rule(const Layer& layer, const Lstm& op);
+
 Kernel rule(const Layer& layer, const Fir& op);
 Kernel rule(const Layer& layer, const Biquads& op);
 Kernel rule(const Layer& layer, const MovingMeans& op);
