@@ -9,7 +9,9 @@
 #include <numbers>
 
 #include "base/random.h"
+#include "base/text.h"
 #include "data/dataset.h"
+#include "data/eight_bytes.h"
 #include "data/npy.h"
 #include "support/hostile_data.h"
 #include "support/testing.h"
@@ -140,7 +142,7 @@ TEST_F(Recordings, CoarseAndJitteryClocksMakeNoGaps) {
   for (int i = 0; i < 2000; ++i) {
     seconds += fmt::format("{},1\n", (i + 17) / 50);
     milliseconds += fmt::format("{},1\n", i * 1000 / 833);
-    jittery += fmt::format("{:.4f},1\n", (i + random.uniform(0, 0.9)) / 104);
+    jittery += fmt::format("{:.4f},1\n", (i + random.uniform(0, 0.6)) / 104);
   }
   for (const auto& [text, rate] : {std::pair(seconds, 50), {milliseconds, 833}, {jittery, 104}}) {
     EXPECT_NEAR(read(text).rate, rate, 0.001 * rate);
@@ -308,6 +310,22 @@ TEST_F(Recordings, JoinedFilesLieSideBySide) {
   EXPECT_THAT(read_recording(at("acc_1.txt"), settings).samples, ElementsAre(1, 2, 5, 3, 4, 6));
   put("gyro_1.txt", "5\n");
   EXPECT_THAT(error_of([&] { read_recording(at("acc_1.txt"), settings); }), HasSubstr("same rate and length"));
+}
+
+TEST(ShortDecimals, EqualTheGeneralParser) {
+  Random random(1);
+  int taken = 0;
+  for (int trial = 0; trial < 200'000; ++trial) {
+    std::string text(20, ' ');
+    for (char& letter : text)
+      letter = random.below(40) == 0 ? static_cast<char>(random.next()) : "0123456789.-"[random.below(12)];
+    const std::string_view cell = std::string_view(text).substr(0, random.below(11));
+    if (double value = 0; parse_short_decimal(cell, '.', value)) {
+      ASSERT_EQ(value, parse_number(cell)) << cell;
+      ++taken;
+    }
+  }
+  EXPECT_GT(taken, 50'000);
 }
 
 TEST(DamagedData, IsReadOrRefusedButNeverBreaksTheRules) {

@@ -116,7 +116,9 @@ class Labeller {
     if (is_raven_table(path)) {
       return annotate({list_files(folder_of(path), settings_).recordings, {path}}, {});
     }
-    if (lower_case(path.stem().string()) == "labels" || is_label_table(path, settings_)) {
+    // Any table would pass for a list that has no header.
+    const bool may_be_list = settings_.label_header.empty() || !match_name(path, settings_.names);
+    if (lower_case(path.stem().string()) == "labels" || (may_be_list && is_label_table(path, settings_))) {
       return without_left_out(path, within(path.string(), [&] { return read_label_table(path, settings_); }));
     }
     return {{.file = path, .origin = path, .from_path = true}};

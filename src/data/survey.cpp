@@ -6,6 +6,21 @@
 namespace smidge {
 namespace {
 
+constexpr size_t kFewestClipped = 3;
+
+// One quick pass, which spares most channels a closer look.
+std::vector<size_t> count_extremes(const Dataset& dataset, const std::vector<ChannelSummary>& channels) {
+  std::vector<size_t> counts(channels.size());
+  for (const Recording& recording : dataset.recordings) {
+    for (auto value = recording.samples.begin(); value != recording.samples.end();) {
+      for (size_t i = 0; i < counts.size(); ++i, ++value) {
+        if (*value <= channels[i].low || *value >= channels[i].high) ++counts[i];
+      }
+    }
+  }
+  return counts;
+}
+
 // A peak that is cut off is flat for some samples, and is reached more often than the values just inside it. The
 // second test spares the crests of slow signals. Switches and constants have nothing between their extremes.
 size_t count_clipped(const Dataset& dataset, int channel, const ChannelSummary& summary, float extreme) {
@@ -29,7 +44,7 @@ size_t count_clipped(const Dataset& dataset, int channel, const ChannelSummary& 
     at_extreme += has_between ? own : 0;
   }
   const bool is_full_scale = dataset.is_audio() && std::abs(extreme) >= 0.99F;
-  return at_extreme >= 3 && (is_full_scale || (has_run && at_extreme > just_inside)) ? at_extreme : 0;
+  return at_extreme >= kFewestClipped && (is_full_scale || (has_run && at_extreme > just_inside)) ? at_extreme : 0;
 }
 
 // Whether the other values keep further from it than they spread.
@@ -58,11 +73,14 @@ Survey survey(const Dataset& dataset) {
     if (dataset.originals[i] != i) result.copies.emplace_back(i, dataset.originals[i]);
   }
   result.channels = summarize_channels(dataset, all);
+  const std::vector<size_t> extremes = count_extremes(dataset, result.channels);
+  result.clipped.resize(dataset.channels());
   for (int channel = 0; channel < dataset.channels(); ++channel) {
+    if (extremes[channel] <= kFewestClipped) continue;
     const ChannelSummary& summary = result.channels[channel];
-    result.clipped.push_back(count_clipped(dataset, channel, summary, summary.low) +
-                             count_clipped(dataset, channel, summary, summary.high));
-    if (result.clipped.back() > 0 && summary.low <= -1 && stands_apart(dataset, channel, summary))
+    result.clipped[channel] =
+        count_clipped(dataset, channel, summary, summary.low) + count_clipped(dataset, channel, summary, summary.high);
+    if (result.clipped[channel] > 0 && summary.low <= -1 && stands_apart(dataset, channel, summary))
       result.placeholder = summary.low;
   }
   return result;

@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "data/eight_bytes.h"
 
 namespace smidge {
 namespace {
@@ -85,7 +86,7 @@ Table::Table(const Path& path, bool decimal_comma) : file_(path) {
 }
 
 void Table::rewind() {
-  buffer_ = "\n";
+  buffer_.assign(kSlack, '\n');
   at_ = offset_ = line_ = breaks_in_row_ = 0;
   refill();
   if (buffer_.starts_with("\xef\xbb\xbf")) at_ = 3;
@@ -99,7 +100,7 @@ void Table::refill() {
   buffer_.resize(kept + wanted);
   const size_t count = file_.read(offset_, std::span(buffer_).subspan(kept));
   buffer_.resize(kept + count);
-  buffer_ += '\n';
+  buffer_.append(kSlack, '\n');
   offset_ += count;
   has_all_ = count < wanted;
 }
@@ -122,8 +123,10 @@ bool Table::next(bool with_comments) {
 
 // Returns false if the row may go on beyond the buffer.
 bool Table::split_row() {
-  const auto is_padding = [&](char letter) {
-    return letter == ' ' || letter == '\0' || (letter == '\t' && separator_ != '\t');
+  const char separator = separator_;
+  const auto is_padding = [separator](char letter) {
+    return static_cast<unsigned char>(letter) <= ' ' &&
+           (letter == ' ' || letter == '\0' || (letter == '\t' && separator != '\t'));
   };
   fields_.clear();
   if (!unescaped_.empty()) unescaped_.clear();
@@ -133,12 +136,12 @@ bool Table::split_row() {
   is_comment_ = mark > 0;
   for (at += mark;; ++at) {
     while (is_padding(*at)) ++at;
-    if (separator_ == ' ' && is_line_end(*at)) break;
+    if (separator == ' ' && is_line_end(*at)) break;
     if (const char* after = *at == '"' && !is_comment_ ? take_quoted(at) : nullptr) {
       at = after;
     } else {
       const char* begin = at;
-      while (!ends_field_[static_cast<unsigned char>(*at)]) ++at;
+      while (at = find_break(at, separator), !ends_field_[static_cast<unsigned char>(*at)]) ++at;
       const char* end = at;
       while (end > begin && is_padding(end[-1])) --end;
       fields_.emplace_back(begin, end - begin);
@@ -165,7 +168,7 @@ const char* Table::take_quoted(const char* quote) {
   if (field.find('"') != std::string_view::npos) {
     std::string& plain = unescaped_.emplace_back();
     for (size_t i = 0; i < field.size(); i += field[i] == '"' ? 2 : 1) plain += field[i];
-    field = plain;
+    field = plain.append(kSlack, ' ');
   }
   fields_.push_back(trim(field));
   return after;

@@ -23,7 +23,7 @@ class Table {
   bool next(bool with_comments = false);
   void rewind();
 
-  // Trimmed and unquoted. They last until the next move.
+  // Trimmed and unquoted. They last until the next move. Eight bytes may be read from anywhere within one.
   [[nodiscard]] Fields fields() const { return fields_; }
   [[nodiscard]] size_t filled() const { return filled_; }  // the count of fields, less the empty ones at the end
   [[nodiscard]] size_t line() const { return line_; }      // from 1
@@ -34,7 +34,9 @@ class Table {
   [[nodiscard]] char separator() const { return separator_; }
 
  private:
-  [[nodiscard]] size_t size() const { return buffer_.size() - 1; }
+  static constexpr size_t kSlack = 8;
+
+  [[nodiscard]] size_t size() const { return buffer_.size() - kSlack; }
   void refill();
   bool split_row();
   const char* take_quoted(const char* quote);
@@ -42,7 +44,7 @@ class Table {
   InputFile file_;
   char separator_ = ',';
   std::array<bool, 256> ends_field_{};
-  std::string buffer_;  // and a line end after it, so that no scan needs to check its bounds
+  std::string buffer_;  // and line ends after it, so that no scan needs to check its bounds
   size_t at_ = 0;
   size_t offset_ = 0;  // in the file, of the end of the buffer
   bool has_all_ = false;

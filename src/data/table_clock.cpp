@@ -321,7 +321,10 @@ double TableClock::measure(const std::vector<double>& times, Recording& header) 
   const double tick = ticks[(ticks.size() - 1) / 2];
   // Where steps of two ticks are common, the clock is coarse or jitters, and they are no sign of lost samples.
   const auto doubles = std::ranges::upper_bound(ticks, 2.5 * tick) - std::ranges::upper_bound(ticks, 1.5 * tick);
-  const bool is_uneven = doubles >= 8 && 40 * doubles >= std::ssize(ticks);
+  const bool is_lossy = doubles >= 8 && 40 * doubles >= std::ssize(ticks);
+  const bool jitters = ticks.size() >= 20 && ticks[ticks.size() * 3 / 4] - ticks[ticks.size() / 4] > 0.2 * tick &&
+                       doubles > 0 && ticks[ticks.size() / 10] < 0.85 * tick;
+  const bool is_uneven = is_lossy || jitters;
   longest_step_ = (is_uneven ? 2.5 : 1.5) * tick;
   longest_step_back_ = is_uneven ? tick : 0;
   if (is_uneven)
@@ -348,7 +351,7 @@ double TableClock::measure(const std::vector<double>& times, Recording& header) 
   if (!(elapsed > 0)) return 0;
   period_ = elapsed / rows;
   const double doubt = std::max(longest - shortest, is_coarse ? period_ : 0) / elapsed;
-  header.rate_tolerance = is_uneven ? 0.1 : std::clamp(doubt, 0.02, 0.1);
+  header.rate_tolerance = is_lossy ? 0.1 : std::clamp(doubt, 0.02, 0.1);
   return std::clamp(doubt, 1e-6, 0.05);
 }
 

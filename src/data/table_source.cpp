@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "data/cells.h"
+#include "data/eight_bytes.h"
 #include "data/names.h"
 #include "data/source.h"
 #include "data/table_clock.h"
@@ -58,6 +59,15 @@ size_t fixed_decimals(const Texts& cells) {
 bool is_summary(std::string_view first_cell) {
   constexpr std::array kWords = {"total", "totals", "sum", "average"};
   return !first_cell.empty() && first_cell[0] >= 'A' && std::ranges::count(kWords, lower_case(first_cell)) > 0;
+}
+
+// A number with no frills, within the range of a sample.
+bool parse_plain(std::string_view cell, char decimal, double& number) {
+  if (parse_short_decimal(cell, decimal, number)) return true;
+  const auto [end, error] = fast_float::from_chars_advanced(cell.data(), cell.data() + cell.size(), number,
+                                                            fast_float::parse_options(fast_float::general, decimal));
+  return error == std::errc() && end == cell.data() + cell.size() &&
+         std::abs(number) <= std::numeric_limits<float>::max();
 }
 
 struct Column {
@@ -198,11 +208,7 @@ class TableFile : public SampleSource {
     for (Column& column : columns_) {
       const std::string_view cell = fields[column.position];
       double number = 0;
-      const auto [end, error] =
-          fast_float::from_chars_advanced(cell.data(), cell.data() + cell.size(), number,
-                                          fast_float::parse_options(fast_float::general, column.decimal));
-      if (error == std::errc() && end == cell.data() + cell.size() &&
-          std::abs(number) <= std::numeric_limits<float>::max() && !missing_.has_number(number) && !column.is_compass) {
+      if (parse_plain(cell, column.decimal, number) && !missing_.has_number(number) && !column.is_compass) {
         *value++ = static_cast<float>(number);
       } else {
         is_whole &= read_unusual(cell, column, value);
