@@ -16,20 +16,6 @@
 namespace smidge {
 namespace {
 
-void check_learnable(const Dataset& dataset) {
-  if (dataset.task == Task::kClassification && dataset.labels.size() < 2) {
-    fail(
-        "the data has only one class, '{}', and a classifier needs at least two; give each class its own folder or "
-        "label",
-        dataset.labels[0]);
-  }
-  constexpr size_t kMostClasses = 1000;
-  if (dataset.labels.size() > kMostClasses) {
-    fail("the data has {} classes, and the limit is {}; if the labels are quantities, use --task regression",
-         dataset.labels.size(), kMostClasses);
-  }
-}
-
 SideSummary summarize(const Segments& segments, const Framing& framing) {
   std::set<size_t> recordings;
   size_t windows = 0;
@@ -61,14 +47,6 @@ FoldResult fold_result(const Split& split, Scores scores) {
   for (const Segment& segment : split.test) groups.insert(segment.group);
   groups.erase("");
   return {{groups.begin(), groups.end()}, std::move(scores)};
-}
-
-// An untrained int8 twin is about the least that the model can need, and takes a moment where training takes minutes.
-void check_size_early(const Design& design, const Target& target, const Budget& budget) {
-  const std::vector<float> silence(design.network.input().count());
-  const Quantized twin =
-      quantize(design.network, {silence}, {.precision = Precision::kInt8, .input = design.front_end.output()});
-  check_could_fit(compile({attach(design.front_end, twin.graph)}, {{target.board, Goal::kRam}}), budget);
 }
 
 // Drops those for which `check` fails, or if that is all of them, fails as the first did.
@@ -123,12 +101,39 @@ bool may_replace(const Path& file) {
 
 }  // namespace
 
+void check_learnable(const Dataset& dataset) {
+  if (dataset.task == Task::kClassification && dataset.labels.size() < 2) {
+    fail(
+        "the data has only one class, '{}', and a classifier needs at least two; give each class its own folder or "
+        "label",
+        dataset.labels[0]);
+  }
+  constexpr size_t kMostClasses = 1000;
+  if (dataset.labels.size() > kMostClasses) {
+    fail("the data has {} classes, and the limit is {}; if the labels are quantities, use --task regression",
+         dataset.labels.size(), kMostClasses);
+  }
+}
+
+// An untrained int8 twin is about the least that the model can need.
+void check_size_early(const Design& design, const Target& target, const Budget& budget) {
+  const std::vector<float> silence(design.network.input().count());
+  const Quantized twin =
+      quantize(design.network, {silence}, {.precision = Precision::kInt8, .input = design.front_end.output()});
+  check_could_fit(compile({attach(design.front_end, twin.graph)}, {{target.board, Goal::kRam}}), budget);
+}
+
 Build build(const Project& given, const std::function<void(const std::string&)>& tell) {
+  Project project = given;
+  const Dataset dataset = obtain_dataset(project, project.task);
+  return build(project, dataset, tell);
+}
+
+Build build(const Project& given, const Dataset& dataset, const std::function<void(const std::string&)>& tell) {
   Build result{.project = given, .simulated = given.path.empty()};
   Project& project = result.project;
-  const Target target{project.board.empty() ? bare_core(project.core) : find_board(project.board), project.goal};
+  const Target target = target_of(project);
   check_firmware_name(project.name);
-  const Dataset dataset = obtain_dataset(project, project.task);
   check_learnable(dataset);
   const int window = choose_window(project, dataset);
   const Split split = split_dataset(dataset, project.split, window);

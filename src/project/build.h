@@ -45,6 +45,13 @@ struct Build {
 // It writes nothing. `tell` hears of each stage as it starts.
 Build build(const Project& given, const std::function<void(const std::string&)>& tell);
 
+// The same on a dataset that `obtain_dataset` has already given for this project.
+Build build(const Project& given, const Dataset& dataset, const std::function<void(const std::string&)>& tell);
+
+// Both fail with the reason, in a moment where training takes minutes.
+void check_learnable(const Dataset& dataset);
+void check_size_early(const Design& design, const Target& target, const Budget& budget);
+
 // model.smidge, firmware/ and the reports, and with `with_project` the project file too.
 void save_build(const Build& result, const Path& folder, bool with_project);
 

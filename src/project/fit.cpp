@@ -48,7 +48,7 @@ class Judge {
 
 // Trains on windows that are the network's own input.
 void fit_network(const Project& project, const Dataset& dataset, const Segments& training, const Segments& validation,
-                 const Framing& framing, Fit& result) {
+                 const Framing& framing, bool to_integers, Fit& result) {
   const Design& design = result.design;
   TrainSettings settings = project.train;
   // Another mounting, load or distance moves a band by a few decibels. A model that has only ever met one of each would
@@ -58,6 +58,8 @@ void fit_network(const Project& project, const Dataset& dataset, const Segments&
     settings.jitter = kUsualDecibels;
   result.trained = train(design.network, dataset, training, validation, framing, settings);
   const Graph real = simplify(result.trained.graph);
+  result.real = attach(design.front_end, real);
+  if (!to_integers) return;
 
   const std::vector<Example> examples = cut_windows(dataset, training, framing);
   Cases cases;
@@ -72,8 +74,9 @@ void fit_network(const Project& project, const Dataset& dataset, const Segments&
                 .wide_outputs = true,
                 .shortfall = Judge(real, simplify(result.trained.validated), dataset.task, std::move(judged))});
   result.quantized.graph = attach(design.front_end, result.quantized.graph);
-  result.real = attach(design.front_end, real);
 }
+
+}  // namespace
 
 int64_t work_of(const Design& design) {
   const Graph model = simplify(attach(design.front_end, design.network));
@@ -82,13 +85,11 @@ int64_t work_of(const Design& design) {
   return work;
 }
 
-}  // namespace
-
-Fit fit(const Project& project, Design design, const Dataset& dataset, const Split& split) {
+Fit fit(const Project& project, Design design, const Dataset& dataset, const Split& split, bool to_integers) {
   Fit result{std::move(design)};
   const Framing& framing = result.design.framing;
   if (result.design.features.empty()) {
-    fit_network(project, dataset, split.train, split.validation, framing, result);
+    fit_network(project, dataset, split.train, split.validation, framing, to_integers, result);
     return result;
   }
   Segments both = split.train;
@@ -99,7 +100,7 @@ Fit fit(const Project& project, Design design, const Dataset& dataset, const Spl
   const Segments& all = features.dataset.segments;
   const auto first_held_back = std::ranges::find(all, Side::kValidation, &Segment::side);
   fit_network(project, features.dataset, {all.begin(), first_held_back}, {first_held_back, all.end()}, features.framing,
-              result);
+              to_integers, result);
   return result;
 }
 

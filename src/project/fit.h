@@ -17,7 +17,11 @@ struct Fit {
   [[nodiscard]] const Epoch& best_epoch() const { return trained.epochs[trained.best_epoch - 1]; }
 };
 
-Fit fit(const Project& project, Design design, const Dataset& dataset, const Split& split);
+// Without `to_integers` it stops at the float model.
+Fit fit(const Project& project, Design design, const Dataset& dataset, const Split& split, bool to_integers = true);
+
+// The arithmetic of one window.
+int64_t work_of(const Design& design);
 
 // Puts the best on validation data first. Of two that are as accurate, that is the one with less work to do.
 void rank(std::vector<Fit>& fits, Task task);

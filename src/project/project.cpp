@@ -58,23 +58,33 @@ void write_lines(std::string_view key, const std::optional<Texts>& lines, Settin
 
 }  // namespace
 
+Project read_project(const SettingValue& root, const Path& folder, SettingValue::Setters more) {
+  Project project;
+  more.insert({
+      {"version",
+       [](Value value) {
+         if (value.integer(1, INT64_MAX) > kProjectFormatVersion) fail("this file is from a newer Smidge");
+       }},
+      {"data", [&](Value table) { read_data_table(table, folder, project); }},
+      {"split", [&](Value table) { read_split_table(table, project); }},
+      {"model", [&](Value table) { read_model(table, project); }},
+      {"train", [&](Value table) { read_train(table, project.train); }},
+      {"target", [&](Value table) { read_target(table, project); }},
+  });
+  root.apply(more);
+  return project;
+}
+
 Project read_project(const Path& file) {
   Project project;
-  const Path folder = file.has_parent_path() ? file.parent_path() : ".";
   read_settings(read_file(file, 1 << 20), file, [&](Value root) {
-    root.apply({
-        {"version",
-         [](Value value) {
-           if (value.integer(1, INT64_MAX) > kProjectFormatVersion) fail("this file is from a newer Smidge");
-         }},
-        {"data", [&](Value table) { read_data_table(table, folder, project); }},
-        {"split", [&](Value table) { read_split_table(table, project); }},
-        {"model", [&](Value table) { read_model(table, project); }},
-        {"train", [&](Value table) { read_train(table, project.train); }},
-        {"target", [&](Value table) { read_target(table, project); }},
-    });
+    project = read_project(root, file.has_parent_path() ? file.parent_path() : ".", {});
   });
   return project;
+}
+
+Target target_of(const Project& project) {
+  return {project.board.empty() ? bare_core(project.core) : find_board(project.board), project.goal};
 }
 
 std::string write_project(const Project& project, const Path& folder) {

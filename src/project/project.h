@@ -36,6 +36,11 @@ struct Project : DataSettings {
 // Relative paths in it start at its own folder.
 Project read_project(const Path& file);
 
+// The same from a file's top table. `more` reads further tables.
+Project read_project(const SettingValue& root, const Path& folder, SettingValue::Setters more);
+
+Target target_of(const Project& project);
+
 // A project file for `folder` that gives the same build.
 std::string write_project(const Project& project, const Path& folder);
 

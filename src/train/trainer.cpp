@@ -48,6 +48,7 @@ class Trainer {
         loss_(dataset, all_examples, settings, batch_) {
     constexpr int kUsualSteps = 8000;
     if (settings_.epochs == 0) settings_.epochs = std::clamp(kUsualSteps / steps_in_epoch_, 10, 200);
+    settings_.epochs = divide_up(settings_.epochs, settings_.shortening);
     if (settings_.patience == 0) settings_.patience = divide_up(settings_.epochs, 2);
   }
 

@@ -14,7 +14,8 @@ enum class RateSchedule : uint8_t { kCosine, kConstant, kPlateau };
 const char* name_of(RateSchedule schedule);
 
 struct TrainSettings {
-  int epochs = 0;  // 0 chooses by the amount of data
+  int epochs = 0;      // 0 chooses by the amount of data
+  int shortening = 1;  // divides the epochs, for a quick look at how well a design learns
   int batch = 32;
   double learning_rate = 0.003;
   double weight_decay = 0.05;
