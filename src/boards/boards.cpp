@@ -19,8 +19,22 @@ Item find_named(const std::vector<Item>& items, const std::string& name, std::st
   return items[choose(name, names, what)];
 }
 
-Board read_board(const std::string& name, const SettingValue& table) {
-  using Value = const SettingValue&;
+using Value = const SettingValue&;
+
+Power read_power(Value table) {
+  Power power;
+  table.apply({
+      {"volts", [&](Value value) { power.volts = value.number(0.1, 100); }},
+      {"run_milliwatts", [&](Value value) { power.run_milliwatts = value.number(1e-6, 1e6); }},
+      {"sleep_microamps", [&](Value value) { power.sleep_microamps = value.number(0, 1e9); }},
+      {"source", [&](Value value) { power.source = value.text(); }},
+  });
+  if (power.volts == 0 || power.run_milliwatts == 0 || power.source.empty())
+    fail("it needs volts, run_milliwatts and the source of those figures");
+  return power;
+}
+
+Board read_board(const std::string& name, Value table) {
   const auto cache_size = [](Value value) {
     return static_cast<int>(std::min<int64_t>(parse_bytes(value.text()), 1 << 20));
   };
@@ -36,6 +50,7 @@ Board read_board(const std::string& name, const SettingValue& table) {
       {"data_cache", [&](Value value) { board.data_cache = cache_size(value); }},
       {"flash_line", [&](Value value) { board.flash_line = std::max(cache_size(value), 4); }},
       {"caveat", [&](Value value) { board.caveat = value.text(); }},
+      {"power", [&](Value value) { board.power = read_power(value); }},
   });
   if (board.core.name.empty() || board.clock == 0 || board.flash == 0 || board.ram == 0) {
     fail("a board needs a core, a clock, flash and ram");

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -23,6 +24,14 @@ struct Core {
   [[nodiscard]] bool is_timed() const { return name == emulated_as; }
 };
 
+// Of the chip alone, without its sensors or the rest of its board.
+struct Power {
+  double volts = 0;
+  double run_milliwatts = 0;  // at the board's clock
+  std::optional<double> sleep_microamps;
+  std::string source;
+};
+
 // A bare core is a board with no name, no clock and no limits.
 struct Board {
   std::string name;
@@ -36,6 +45,7 @@ struct Board {
   int data_cache = 0;
   int flash_line = 8;  // bytes that one read of flash brings
   std::string caveat;  // why its time is only a lower bound
+  std::optional<Power> power;
 
   [[nodiscard]] const std::string& title() const { return name.empty() ? core.name : name; }
 };
