@@ -5,6 +5,7 @@
 // multiplier, only a shift, and the state keeps the small changes that a long memory is made of.
 #pragma once
 
+#include "arm/gate_sums.h"
 #include "nn/memory.h"
 #include "signal/arithmetic.h"
 
@@ -36,37 +37,42 @@ constexpr int32_t kSigmoidIntervals = 256;
 
 // From Q11 to Q15, by straight lines through a table from -16 to 16. From Q12, it gives (tanh + 1) / 2.
 SMIDGE_INLINE int32_t gate_sigmoid(int32_t value, const uint16_t* table) {
-  const int32_t held = saturate(value, {0, INT16_MIN, INT16_MAX});
+#ifdef __ARM_FEATURE_SAT
+  const auto held = static_cast<int32_t>(__builtin_arm_ssat(value, 16));
+#else
+  const int32_t held = __builtin_expect(value == static_cast<int16_t>(value), true) ? value : (value >> 31) ^ INT16_MAX;
+#endif
   const uint16_t* below = table + kSigmoidIntervals / 2 + (held >> 8);
-  return below[0] + (((below[1] - below[0]) * (held & 255) + 128) >> 8);
+  return below[0] + (((below[1] - below[0]) * static_cast<uint8_t>(held) + 128) >> 8);
 }
 SMIDGE_INLINE int32_t gate_tanh(int32_t value, const uint16_t* table) { return 2 * gate_sigmoid(value, table) - 32768; }
 
-// Adds the products of a pair of 16-bit values and the next pair of weights.
-SMIDGE_INLINE void add_pair(uint32_t pair, const int32_t*& weights, int32_t& sum) {
-#if defined(__ARM_FEATURE_DSP)
-  __asm__("smlad %0, %1, %2, %0" : "+r"(sum) : "r"(pair), "r"(*weights++));
-#elif defined(__ARM_ARCH_6M__)
-  // Compilers would keep the sums on the stack, though ADD can reach them in the high registers.
-  int32_t low;
-  int32_t high;
-  __asm__(
-      ".syntax unified\n ldm %[weights]!, {%[high]}\n sxth %[low], %[high]\n asrs %[high], %[high], #16\n"
-      "muls %[low], %[first]\n muls %[high], %[second]\n add %[sum], %[low]\n add %[sum], %[high]"
-      : [sum] "+h"(sum), [weights] "+l"(weights), [low] "=&l"(low), [high] "=&l"(high)
-      : [first] "l"(int32_t{static_cast<int16_t>(pair)}), [second] "l"(static_cast<int32_t>(pair) >> 16)
-      : "cc");
-#else
-  const int32_t both = *weights++;
-  sum += static_cast<int16_t>(pair) * static_cast<int16_t>(both) + (static_cast<int32_t>(pair) >> 16) * (both >> 16);
-#endif
-}
+// Each of a pair of 16-bit values.
+struct __attribute__((may_alias)) Half {
+  int16_t value;
+};
+SMIDGE_INLINE Half* halves_of(Word* words) { return reinterpret_cast<Half*>(words); }
 
-// For each pair of values, the weights hold a word for each of the sums.
-template <class... Sums>
-SMIDGE_INLINE void add_products(int32_t pairs, const Word* values, const int32_t*& weights, Sums&... sums) {
-#pragma GCC unroll 4
-  for (const Word* end = values + pairs; values != end; ++values) (add_pair(values->bits, weights, sums), ...);
+// Adds to the first kGates sums the products of pairs of values with their weights, and moves past those. For each
+// pair, the weights hold a word for each gate.
+template <int32_t kGates>
+SMIDGE_INLINE void add_products(int32_t pairs, Word* values, const int32_t*& weights, int32_t& a, int32_t& b,
+                                int32_t& c, int32_t& d) {
+#if defined(__ARM_FEATURE_DSP)
+  arm::add_pairs_dsp<kGates>(pairs, &values->bits, weights, a, b, c, d);
+#elif defined(__ARM_ARCH_6M__) && !defined(SMIDGE_NO_HIGH_REGISTERS)
+  arm::add_pairs_thumb1<kGates>(pairs, &values->bits, weights, a, b, c, d);
+#else
+  for (const Half *pair = halves_of(values), *end = pair + 2 * pairs; pair != end; pair += 2, weights += kGates) {
+    const auto products = [&](int32_t both) {
+      return pair[0].value * static_cast<int16_t>(both) + pair[1].value * (both >> 16);
+    };
+    a += products(weights[0]);
+    b += products(weights[1]);
+    c += products(weights[2]);
+    if constexpr (kGates == 4) d += products(weights[3]);
+  }
+#endif
 }
 
 constexpr int32_t recurrent_scratch_bytes(const RecurrentShape& shape) {
@@ -79,19 +85,14 @@ template <class In, class Out, class Advance>
 SMIDGE_INLINE void run_steps(const RecurrentShape& shape, const In* input, const int32_t* weights,
                              const RecurrentScales& scales, void* scratch, Word* hidden, Out* output,
                              const Advance& advance) {
-  struct __attribute__((may_alias)) Half {
-    int16_t value;
-  };
   Word* const inputs = static_cast<Word*>(scratch);
   Word* const next = inputs + shape.input_pairs();
   // An odd count leaves half a word over. Its weight is 0.
   next[-1].bits = next[shape.unit_pairs() - 1].bits = 0;
-  const auto put = [](Word* words, int32_t index, int32_t value) {
-    reinterpret_cast<Half*>(words)[index].value = static_cast<int16_t>(value);
-  };
   for (int32_t step = 0; step < shape.steps; ++step) {
     for (int32_t i = 0; i < shape.inputs; ++i)
-      put(inputs, i, (*input++ - scales.zero_point) * (sizeof(In) == 1 ? 1 << kWideningBits : 1));
+      halves_of(inputs)[i].value =
+          static_cast<int16_t>((*input++ - scales.zero_point) * (sizeof(In) == 1 ? 1 << kWideningBits : 1));
     const int32_t* unit_weights = weights;
     for (int32_t unit = 0; unit < shape.units; ++unit) {
       int32_t value = advance(unit, inputs, unit_weights);
@@ -101,7 +102,7 @@ SMIDGE_INLINE void run_steps(const RecurrentShape& shape, const In* input, const
         if (step >= shape.delay) *output++ = static_cast<Out>(stored);
         if (scales.feeds_output != 0) value = (stored - scales.encoding.zero_point) * (1 << kWideningBits);
       }
-      put(next, unit, value);
+      halves_of(next)[unit].value = static_cast<int16_t>(value);
     }
     copy(shape.unit_pairs(), next, hidden);
   }
@@ -115,20 +116,19 @@ template <class In, class Out>
 SMIDGE_INLINE void gru(const RecurrentShape& shape, const In* input, const int32_t* weights,
                        const RecurrentScales& scales, const uint16_t* table, void* scratch, void* state, Out* output) {
   Word* const hidden = static_cast<Word*>(state);
-  run_steps(shape, input, weights, scales, scratch, hidden, output,
-            [&](int32_t unit, const Word* inputs, const int32_t*& next) {
-              int32_t update = *next++;
-              int32_t reset = *next++;
-              int32_t from_input = *next++;
-              int32_t from_state = *next++;
-              add_products(shape.input_pairs(), inputs, next, update, reset, from_input);
-              add_products(shape.unit_pairs(), hidden, next, update, reset, from_state);
-              const int32_t sum =
-                  from_input + 2 * signal::weigh(from_state, gate_sigmoid(reset >> scales.shift, table));
-              const int32_t candidate = gate_tanh(sum >> (scales.shift - 1), table);
-              const int32_t old = static_cast<int16_t>(hidden[unit >> 1].bits >> (16 * (unit & 1)));
-              return candidate + ((gate_sigmoid(update >> scales.shift, table) * (old - candidate) + (1 << 14)) >> 15);
-            });
+  run_steps(
+      shape, input, weights, scales, scratch, hidden, output, [&](int32_t unit, Word* inputs, const int32_t*& next) {
+        int32_t update = *next++;
+        int32_t reset = *next++;
+        int32_t from_input = *next++;
+        int32_t from_state = *next++;
+        add_products<3>(shape.input_pairs(), inputs, next, update, reset, from_input, from_state);
+        add_products<3>(shape.unit_pairs(), hidden, next, update, reset, from_state, from_input);
+        const int32_t sum = from_input + 2 * signal::weigh(from_state, gate_sigmoid(reset >> scales.shift, table));
+        const int32_t candidate = gate_tanh(sum >> (scales.shift - 1), table);
+        const int32_t old = halves_of(hidden)[unit].value;
+        return candidate + ((gate_sigmoid(update >> scales.shift, table) * (old - candidate) + (1 << 14)) >> 15);
+      });
 }
 
 constexpr int32_t lstm_state_bytes(const RecurrentShape& shape) { return 4 * (shape.unit_pairs() + shape.units); }
@@ -141,13 +141,13 @@ SMIDGE_INLINE void lstm(const RecurrentShape& shape, const In* input, const int3
   Word* const hidden = static_cast<Word*>(state);
   auto* const cells = reinterpret_cast<int32_t*>(hidden + shape.unit_pairs());
   run_steps(shape, input, weights, scales, scratch, hidden, output,
-            [&](int32_t unit, const Word* inputs, const int32_t*& next) {
+            [&](int32_t unit, Word* inputs, const int32_t*& next) {
               int32_t admit = *next++;
               int32_t keep = *next++;
               int32_t candidate = *next++;
               int32_t show = *next++;
-              add_products(shape.input_pairs(), inputs, next, admit, keep, candidate, show);
-              add_products(shape.unit_pairs(), hidden, next, admit, keep, candidate, show);
+              add_products<4>(shape.input_pairs(), inputs, next, admit, keep, candidate, show);
+              add_products<4>(shape.unit_pairs(), hidden, next, admit, keep, candidate, show);
               const int32_t added =
                   gate_sigmoid(admit >> scales.shift, table) * gate_tanh(candidate >> (scales.shift - 1), table);
               const int32_t kept = 2 * signal::weigh(cells[unit], gate_sigmoid(keep >> scales.shift, table));

@@ -72,6 +72,7 @@ constexpr std::string_view kOptimization = R"(
 #else
 #define SMIDGE_STEP __attribute__((noinline, flatten))
 #if defined(__OPTIMIZE_SIZE__)
+#define SMIDGE_NO_HIGH_REGISTERS  // GCC sets those of a Cortex-M0+ aside at -Os, whatever a pragma says later
 #pragma GCC optimize("O2", "no-tree-loop-distribute-patterns", "fp-contract=off")
 #elif defined(__OPTIMIZE__)
 #pragma GCC optimize("no-tree-loop-distribute-patterns", "fp-contract=off")
