@@ -79,8 +79,7 @@ TEST_F(Recordings, ATableGivesTheSameSamplesHoweverItWasSaved) {
                            "x,y\n1.5,-2\n3,40\n5",
                            "x,note,y\n1.5,\"a \"\"b\"\",\nc\",-2\n3,d,40\n",
                            "x,y\n1.5,-2\nx,y\n3,40\n",
-                           "x (\xb0"
-                           "C),y\n1.5,-2\n3,40\n",
+                           "x (\260C),y\n1.5,-2\n3,40\n",
                            "x,y\n\"1,5\",-2\n3,40\n",
                            "Time (s) x y\n0 1.5 -2\n1 3 40\n",
                            "No,sensor_id,x,y\n1,7,1.5,-2\n2,7,3,40\n"}) {

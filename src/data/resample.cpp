@@ -47,13 +47,13 @@ class Resampler {
 
   void process(std::vector<float>& to) {
     for (std::span<const float> rest = shifted_; !rest.empty();) {
-      const size_t room = static_cast<size_t>(static_cast<double>(rest.size() / channels_ + 1) * ratio_) + 64;
+      const size_t rows = rest.size() / channels_;
+      const size_t room = static_cast<size_t>(static_cast<double>(rows + 1) * ratio_) + 64;
       const size_t start = to.size();
       size_t used = 0;
       size_t made = 0;
       to.resize(start + room * channels_);
-      const soxr_error_t error =
-          soxr_process(soxr_.get(), rest.data(), rest.size() / channels_, &used, &to[start], room, &made);
+      const soxr_error_t error = soxr_process(soxr_.get(), rest.data(), rows, &used, &to[start], room, &made);
       if (error != nullptr) fail("it cannot be resampled: {}", error);
       made = std::min(made, due() - given_);
       given_ += made;

@@ -78,8 +78,9 @@ void check(const Dataset& dataset) {
 
 void record(std::string_view bytes, const Path& folder) {
   ForwarderRecorder recorder(folder, {}, 0);
+  double time = 0;
   for (size_t at = 0; at < bytes.size(); at += 16)
-    recorder.receive(bytes.substr(at, 16), static_cast<double>(at + at / 64 * 200) / 100);
+    recorder.receive(bytes.substr(at, 16), time += at % 64 == 0 ? 2 : 0.16);
   recorder.finish();
   try {
     if (read_recording(recorder.file()).length() == recorder.samples()) return;
