@@ -9,7 +9,21 @@
 #include <string_view>
 #include <vector>
 
+#include "base/error.h"
+
 namespace smidge {
+
+// The keys that lead to a value, from the top table down.
+using SettingPath = std::vector<std::string>;
+
+// A list stands where one value is wanted.
+class ListError : public Error {
+ public:
+  using Error::Error;
+
+  SettingPath path;
+  std::vector<std::string> items;  // in TOML
+};
 
 // The value of one key. Each accessor fails if the value is of another kind.
 class SettingValue {
@@ -29,6 +43,8 @@ class SettingValue {
   [[nodiscard]] virtual bool flag() const = 0;
   [[nodiscard]] virtual bool is_table() const = 0;
   [[nodiscard]] virtual bool is_list() const = 0;
+  // The value in TOML, on one line.
+  [[nodiscard]] virtual std::string literal() const = 0;
 
   // For a table: visits each entry in file order.
   virtual void for_each(const std::function<void(const std::string& key, const SettingValue&)>& visit) const = 0;
@@ -37,8 +53,11 @@ class SettingValue {
   void apply(const Setters& setters) const;
 };
 
-void read_settings(std::string_view text, const std::string& file,
-                   const std::function<void(const SettingValue&)>& read);
+// Values in TOML to read in place of a file's own. An empty one removes its key.
+using Replacements = std::map<SettingPath, std::string>;
+
+void read_settings(std::string_view text, const std::string& file, const std::function<void(const SettingValue&)>& read,
+                   const Replacements& replacements = {});
 
 // Text as a TOML string.
 std::string quote_setting(const std::string& text);

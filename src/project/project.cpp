@@ -77,9 +77,14 @@ Project read_project(const SettingValue& root, const Path& folder, SettingValue:
 
 Project read_project(const Path& file) {
   Project project;
-  read_settings(read_file(file, 1 << 20), file, [&](Value root) {
-    project = read_project(root, file.has_parent_path() ? file.parent_path() : ".", {});
-  });
+  const auto refuse = [](Value /*table*/) { fail("this project describes many models; use smidge search"); };
+  try {
+    read_settings(read_file(file, 1 << 20), file, [&](Value root) {
+      project = read_project(root, file.has_parent_path() ? file.parent_path() : ".", {{"search", refuse}});
+    });
+  } catch (const ListError& error) {
+    fail("{}; to try each of them, use smidge search", error.what());
+  }
   return project;
 }
 
