@@ -1,6 +1,5 @@
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <array>
 #include <cmath>
 #include <numbers>
@@ -43,8 +42,7 @@ std::vector<float> record(const Movement& movement, const SimulationSettings& se
   std::vector<float> samples;
   const auto add_vector = [&](double x, double y, double z, double counts, double noise) {
     for (const double value : {x, y * std::cos(roll) - z * std::sin(roll), y * std::sin(roll) + z * std::cos(roll)}) {
-      const double reading = std::round((value + settings.noise * noise * random.normal()) * counts);
-      samples.push_back(static_cast<float>(static_cast<int>(std::clamp(reading, -32768.0, 32767.0))));
+      samples.push_back(as_count((value + settings.noise * noise * random.normal()) * counts));
     }
   };
   for (int i = 0; i < static_cast<int>(settings.seconds * kRate); ++i) {

@@ -1,5 +1,7 @@
 #include "simulate/simulate.h"
 
+#include <algorithm>
+#include <cmath>
 #include <iterator>
 #include <map>
 
@@ -10,7 +12,7 @@ namespace {
 
 using Simulator = Simulation (*)(const SimulationSettings&);
 
-std::map<std::string, Simulator> simulators() { return {{"motion", simulate_motion}}; }
+std::map<std::string, Simulator> simulators() { return {{"motion", simulate_motion}, {"pump", simulate_pump}}; }
 
 }  // namespace
 
@@ -30,6 +32,9 @@ Simulation simulate(const SimulationSettings& settings) {
   }
   return simulators().at(settings.name)(settings);
 }
+
+// Through an integer, so that there is no -0.
+float as_count(double value) { return static_cast<float>(std::lround(std::clamp(value, -32768.0, 32767.0))); }
 
 FileSet files_of(const Simulation& simulation) {
   FileSet files;

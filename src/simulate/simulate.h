@@ -31,7 +31,14 @@ Simulation simulate(const SimulationSettings& settings);
 // A folder for each class, as CSV.
 FileSet files_of(const Simulation& simulation);
 
+// The nearest reading of a 16-bit sensor.
+float as_count(double value);
+
 // A wrist-worn accelerometer and gyroscope: idle, walk, run, wave and shake.
 Simulation simulate_motion(const SimulationSettings& settings);
+
+// An accelerometer, a gyroscope and a magnetometer on a peristaltic pump: stopped, or running with a new or an old
+// cassette. Training, validation and test data come from different cassettes.
+Simulation simulate_pump(const SimulationSettings& settings);
 
 }  // namespace smidge
