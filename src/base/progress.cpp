@@ -4,20 +4,31 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cstdio>
 #include <utility>
 
 namespace smidge {
+namespace {
+
+std::atomic<int> under_way = 0;
+
+}  // namespace
 
 Progress::Progress(std::string task, size_t total)
-    : task_(std::move(task)), total_(std::max<size_t>(total, 1)), on_terminal_(isatty(STDERR_FILENO) != 0) {}
+    : task_(std::move(task)),
+      total_(std::max<size_t>(total, 1)),
+      on_terminal_(isatty(STDERR_FILENO) != 0),
+      is_first_(under_way++ == 0) {}
 
 Progress::~Progress() {
+  --under_way;
   if (on_terminal_ && shown_) std::fputs("\r\033[K", stderr);
 }
 
 void Progress::advance(const std::string& note) {
   using namespace std::chrono_literals;
+  if (!is_first_) return;
   const std::lock_guard lock(mutex_);
   done_ = std::min(done_ + 1, total_);
   const auto now = std::chrono::steady_clock::now();

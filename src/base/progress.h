@@ -8,6 +8,7 @@
 namespace smidge {
 
 // Progress on standard error: a bar on a terminal, and elsewhere a line every few seconds. Safe to share among threads.
+// Of several at once, only the first is shown.
 class Progress {
  public:
   Progress(std::string task, size_t total);
@@ -23,6 +24,7 @@ class Progress {
   size_t total_;
   size_t done_ = 0;
   bool on_terminal_;
+  bool is_first_;
   bool shown_ = false;
   std::chrono::steady_clock::time_point last_shown_ = std::chrono::steady_clock::now();
   std::mutex mutex_;

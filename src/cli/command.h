@@ -52,6 +52,7 @@ Action inspect_command(Command& command);
 Action profile_command(Command& command);
 Action record_command(Command& command);
 Action run_command(Command& command);
+Action search_command(Command& command);
 Action simulate_command(Command& command);
 
 template <class Place>

@@ -18,6 +18,7 @@ struct CommandEntry {
 
 constexpr std::array kCommands = {
     CommandEntry{"build", "Train a model on recordings, and make verified firmware of it", build_command},
+    CommandEntry{"search", "Try many models, and recommend the best that fits a board", search_command},
     CommandEntry{"compile", "Write a model as source files for a board or core", compile_command},
     CommandEntry{"run", "Run a model on a recording, or on cases in a .npy file", run_command},
     CommandEntry{"eval", "Score a model on labelled recordings", eval_command},

@@ -1,0 +1,233 @@
+#include "search/grid.h"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "base/words.h"
+
+namespace smidge::search {
+namespace {
+
+using Value = const SettingValue&;
+using Variables = std::map<std::string, std::string>;
+
+std::string evaluate(std::string_view expression, const Variables& variables) {
+  const size_t sign = expression.find_first_of("+-*/");
+  const std::string name(trim(expression.substr(0, sign)));
+  if (!variables.contains(name)) fail("'{}' has no values; list them under [search.vary]", name);
+  if (sign == std::string_view::npos) return variables.at(name);
+  const std::optional<double> left = parse_number(variables.at(name));
+  const std::optional<double> right = parse_number(trim(expression.substr(sign + 1)));
+  if (!left || !right) fail("{{{}}} needs a number on both sides, and {} is {}", expression, name, variables.at(name));
+  switch (expression[sign]) {
+    case '+': return fmt::format("{}", *left + *right);
+    case '-': return fmt::format("{}", *left - *right);
+    case '*': return fmt::format("{}", *left * *right);
+    default: return fmt::format("{}", std::ceil(*left / *right));
+  }
+}
+
+std::string fill_in(std::string_view line, const Variables& variables) {
+  std::string filled;
+  for (size_t open = 0; (open = line.find('{')) != std::string_view::npos;) {
+    const size_t close = line.find('}', open);
+    if (close == std::string_view::npos) fail("a {{ is not closed");
+    filled.append(line.substr(0, open)).append(evaluate(line.substr(open + 1, close - open - 1), variables));
+    line.remove_prefix(close + 1);
+  }
+  return filled.append(line);
+}
+
+double parse_duty_cycle(const std::string& text) {
+  const Texts words = split(text, " %");
+  const bool is_always = words.size() == 1 && parse_number(words[0]) == (text.ends_with('%') ? 100 : 1);
+  return is_always ? 1 : parse_share(text);
+}
+
+void read_rules(Value table, Rules& rules, Variables& variables) {
+  const auto read_thresholds = [&](Value value) {
+    rules.thresholds.clear();
+    for (const std::string& text : value.is_list() ? value.texts() : Texts{value.text()}) {
+      const std::optional<double> threshold = parse_number(text);
+      if (!threshold || !(*threshold >= 0 && *threshold <= 1)) fail("'{}' is not a score from 0 to 1", text);
+      rules.thresholds.push_back(*threshold);
+    }
+  };
+  table.apply({
+      {"vary",
+       [&](Value value) { value.for_each([&](const std::string& name, Value one) { variables[name] = one.text(); }); }},
+      {"repeats", [&](Value value) { rules.repeats = static_cast<int>(value.integer(1, 1000)); }},
+      {"finalists", [&](Value value) { rules.finalists = value.integer(1, kMostCandidates); }},
+      {"exhaustive", [&](Value value) { rules.exhaustive = value.flag(); }},
+      {"minimize", [&](Value value) { rules.minimize = choose(value.text(), Aim::kFlash, "cost"); }},
+      {"tolerance", [&](Value value) { rules.tolerance = parse_share(value.text()); }},
+      {"thresholds", read_thresholds},
+      {"duty_cycle", [&](Value value) { rules.duty_cycle = parse_duty_cycle(value.text()); }},
+      {"battery_mah", [&](Value value) { rules.battery_mah = value.number(1e-3, 1e9); }},
+      {"max_milliseconds", [&](Value value) { rules.max_milliseconds = value.number(0, 1e12); }},
+      {"min_battery_days", [&](Value value) { rules.min_battery_days = value.number(0, 1e12); }},
+      {"slurm_tasks", [&](Value value) { rules.slurm_tasks = value.integer(1, kMostCandidates); }},
+  });
+}
+
+// A TOML value without its punctuation.
+std::string for_people(std::string literal) {
+  std::erase(literal, '"');
+  if (literal.starts_with('[')) literal = literal.substr(1, literal.size() - 2);
+  return literal.empty() ? "none" : literal;
+}
+
+struct Axis {
+  SettingPath path;
+  Texts items;  // in TOML
+};
+
+class GridReader {
+ public:
+  GridReader(const Path& file, const Path& data) : file_(file), text_(read_file(file, 1 << 20)) {
+    if (data.empty()) return;
+    firsts_[{"data", "path"}] = quote_setting(std::filesystem::absolute(data));
+    firsts_[{"data", "simulate"}] = "";
+  }
+
+  Grid read() {
+    find_axes();
+    Grid grid{.candidates = combine(false), .targets = combine(true)};
+    grid.rules = rules_;
+    for (const Axis& axis : axes_) {
+      if (!is_of_target(axis.path)) grid.axes.push_back(axis.path.back());
+    }
+    return grid;
+  }
+
+ private:
+  static bool is_of_target(const SettingPath& path) { return path[0] == "target"; }
+
+  // The project's own reader knows which keys take one value. So it is run until it meets no more lists in their place.
+  void find_axes() {
+    try {
+      resolve(firsts_);
+    } catch (const ListError& list) {
+      const SettingPath& path = list.path;
+      if (path[0] == "split" || path == SettingPath{"model", "task"})
+        fail("{}; all candidates must be judged alike, so run a search for each", list.what());
+      if (path.size() < 2 || (path[0] == "search" && path[1] != "vary") || list.items.empty() || firsts_.contains(path))
+        throw;
+      axes_.push_back({path, list.items});
+      firsts_[path] = list.items[0];
+      find_axes();
+    }
+  }
+
+  Settings resolve(const Replacements& picks) {
+    Settings settings;
+    const auto read = [&](Value root) {
+      Variables variables;
+      const Project project = read_project(root, std::filesystem::absolute(file_).parent_path(),
+                                           {{"search", [&](Value table) { read_rules(table, rules_, variables); }}});
+      root.for_each([&](const std::string& name, Value table) {
+        if (name == "search" || !table.is_table()) return;
+        table.for_each([&](const std::string& key, Value value) { settings[{name, key}] = value.literal(); });
+      });
+      if (!project.path.empty()) settings[{"data", "path"}] = quote_setting(project.path);
+      if (project.layers) settings[{"model", "layers"}] = list_literal(expand_lines(*project.layers, variables));
+      if (project.features) settings[{"model", "features"}] = list_literal(expand_lines(*project.features, variables));
+    };
+    read_settings(text_, file_, read, picks);
+    return settings;
+  }
+
+  // The last axis changes fastest. Of choices that come to the same settings, the first stands for all.
+  std::vector<Choice> combine(bool of_target) {
+    std::vector<Axis> axes = axes_;
+    std::erase_if(axes, [&](const Axis& axis) { return is_of_target(axis.path) != of_target; });
+    size_t count = 1;
+    for (const Axis& axis : axes) {
+      if ((count *= axis.items.size()) > kMostCandidates)
+        fail("{}: its lists make over {} candidates; shorten them", file_.string(), with_commas(kMostCandidates));
+    }
+    std::vector<Choice> choices;
+    std::set<std::string> seen;
+    for (size_t number = 0; number < count; ++number) {
+      Choice choice;
+      Replacements picks = firsts_;
+      size_t period = count;
+      for (const Axis& axis : axes) {
+        period /= axis.items.size();
+        choice.values.push_back(for_people(picks[axis.path] = axis.items[number / period % axis.items.size()]));
+      }
+      choice.settings = resolve(picks);
+      std::erase_if(choice.settings, [&](const auto& entry) { return is_of_target(entry.first) != of_target; });
+      if (seen.insert(text_of(choice.settings)).second) choices.push_back(std::move(choice));
+    }
+    return choices;
+  }
+
+  Path file_;
+  std::string text_;
+  Replacements firsts_;  // the first item of each axis, and what the command line overrides
+  std::vector<Axis> axes_;
+  Rules rules_;
+};
+
+}  // namespace
+
+const char* name_of(Aim aim) {
+  switch (aim) {
+    case Aim::kRam: return "ram";
+    case Aim::kFlash: return "flash";
+    case Aim::kTime: break;
+  }
+  return "time";
+}
+
+Grid read_grid(const Path& file, const Path& data) { return GridReader(file, data).read(); }
+
+Project project_of(const Settings& settings) {
+  Project project;
+  read_settings(
+      "", "a candidate's settings", [&](Value root) { project = read_project(root, "", {}); }, settings);
+  return project;
+}
+
+std::string text_of(const Settings& settings) {
+  SettingsWriter out;
+  out.plain("version", kProjectFormatVersion);
+  std::string table;
+  for (const auto& [path, literal] : settings) {
+    if (path[0] != table) out.table(table = path[0]);
+    out.plain(path[1], literal);
+  }
+  return out.text();
+}
+
+std::string list_literal(Texts texts) {
+  std::ranges::transform(texts, texts.begin(), quote_setting);
+  return fmt::format("[{}]", fmt::join(texts, ", "));
+}
+
+Texts expand_lines(const Texts& lines, const Variables& variables) {
+  Texts expanded;
+  for (const std::string& line : lines) {
+    within(quote_setting(line), [&] {
+      std::string filled = fill_in(line, variables);
+      int times = 1;
+      if (const Texts words = split(filled, " "); words.size() > 2 && words[1] == "x") {
+        constexpr int kMostTimes = 100;
+        times = words[0] == "0" ? 0 : parse_count(words[0]);
+        if (times > kMostTimes) fail("a layer may be repeated at most {} times", kMostTimes);
+        filled.erase(0, filled.find(" x ") + 3);
+      }
+      while (times-- > 0) {
+        for (const std::string& part : split(filled, ";")) expanded.emplace_back(trim(part));
+      }
+    });
+  }
+  return expanded;
+}
+
+}  // namespace smidge::search
