@@ -13,7 +13,7 @@ packages=(
 )
 tests=OFF
 if [ "${1:-}" = --tests ]; then
-  packages+=(libgtest-dev libgmock-dev librapidcheck-dev libbenchmark-dev clang xz-utils)
+  packages+=(libgtest-dev libgmock-dev librapidcheck-dev libbenchmark-dev clang xz-utils slurmctld slurmd slurm-client)
   tests=ON
 fi
 

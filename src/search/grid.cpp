@@ -96,7 +96,9 @@ class GridReader {
 
   Grid read() {
     find_axes();
-    Grid grid{.candidates = combine(false), .targets = combine(true)};
+    Grid grid;
+    grid.candidates = combine(false);
+    grid.targets = combine(true);
     grid.rules = rules_;
     for (const Axis& axis : axes_) {
       if (!is_of_target(axis.path)) grid.axes.push_back(axis.path.back());

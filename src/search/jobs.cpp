@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "base/error.h"
 #include "base/parallel.h"
@@ -56,16 +57,23 @@ class Worker {
   }
 
   void size() {
-    for (const Design& design : designs()) {
+    const std::vector<Design> all = designs();
+    for (const Design& design : all) {
       outcome_.error.clear();
       describe(design);
       if (succeeds([&] { check_size_early(design, target_of(project_), project_.budget); })) return;
     }
+    // An untrained model may defeat the quantizer where a trained one would not, which says nothing of its size.
+    const std::string error = std::exchange(outcome_.error, "");
+    const bool can_be_sized = succeeds([&] { check_size_early(all.back(), {bare_core("portable")}, {}); });
+    outcome_.error = can_be_sized ? error : "";
   }
 
   void train() {
     project_.train.refit = false;
     project_.train.shortening = job_.shortening;
+    // With fewer steps at the same rate, a look would favour whatever is learnt first over what is learnt best.
+    project_.train.learning_rate *= std::sqrt(job_.shortening);
     const bool in_full = job_.shortening == 1;
     std::vector<Fit> fits;
     for (Design& design : designs())
