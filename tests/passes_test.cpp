@@ -1,11 +1,52 @@
 #include <algorithm>
 
+#include "graph/shapes.h"
 #include "project/inference.h"
 #include "support/graphs.h"
 #include "support/models.h"
 
 namespace smidge {
 namespace {
+
+// A slice of one axis, in either direction.
+Rearrange random_slice(Shape shape, Random& random) {
+  std::vector<int> strides = strides_of(shape);
+  const size_t axis = random.below(shape.size());
+  const int first = static_cast<int>(random.below(shape[axis]));
+  const bool is_backward = random.below(2) == 0;
+  const int offset = first * strides[axis];
+  shape[axis] = 1 + static_cast<int>(random.below(is_backward ? first + 1 : shape[axis] - first));
+  strides[axis] *= is_backward ? -1 : 1;
+  return {shape, strides, offset};
+}
+
+TEST(Passes, MovesAroundRecurrentLayersFoldAndEveryResultStays) {
+  int shortened = 0;
+  for (uint64_t seed = 0; seed < 300; ++seed) {
+    Random random(seed);
+    Graph graph;
+    const TensorId input = graph.add_input({.shape = {4, 2}});
+    const auto layer = [&] {
+      std::vector<TensorId> operands = {input};
+      for (const Shape& shape : {Shape{9, 2}, Shape{9}, Shape{9, 3}, Shape{9}})
+        operands.push_back(graph.add_tensor(float_constant(shape, normal_values(element_count(shape), random))));
+      return graph.add_node("gru", Gru{}, operands);
+    };
+    TensorId id = graph.add_node("join", Concat{static_cast<int>(seed % 2)}, {layer(), layer()});
+    for (uint64_t step = 0; step <= seed % 3; ++step) {
+      const Shape shape = graph.tensors[id].shape;
+      if (random.below(4) == 0) id = graph.add_node("reshape", Reshape{{shape[1], shape[0]}}, {id});
+      id = graph.add_node("slice", random_slice(graph.tensors[id].shape, random), {id});
+      if (step == seed % 3 || random.below(4) == 0) graph.outputs.push_back(id);
+    }
+    const Graph folded = simplify(graph);
+    check_graph(folded);
+    const Bytes cases = to_bytes(normal_values(8, random));
+    ASSERT_EQ(run_cases(folded, cases), run_cases(graph, cases)) << seed;
+    for (const Node& node : folded.nodes) shortened += is<Gru>(node.op) && as<Gru>(node.op)->every_step == 0 ? 1 : 0;
+  }
+  EXPECT_GT(shortened, 50);
+}
 
 TEST(Passes, DeadFiltersGoAndEveryResultStays) {
   int64_t before = 0;

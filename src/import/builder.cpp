@@ -150,6 +150,23 @@ std::vector<int> Builder::integers(const Value& value) {
   return values;
 }
 
+Value Builder::real_constant(const Value& value) {
+  std::vector<double> real = numbers(value);
+  const Tensor& held = tensor(value);
+  if (is_float(held.type)) return value;
+  const std::vector<float> steps = value.steps.empty() ? std::vector{held.scale()} : value.steps;
+  if (steps.size() > 1 && (value.shape.empty() || std::ssize(steps) != value.shape[0]))
+    fail("its weights need one scale, or one for each output");
+  for (size_t i = 0; i < real.size(); ++i)
+    real[i] = (real[i] - held.zero_point) * steps[i / (real.size() / steps.size())];
+  return constant(Type::kFloat32, value.shape, real);
+}
+
+bool Builder::is_zero(const Value& value) {
+  return is_constant(value) &&
+         std::ranges::all_of(numbers(value), [&](double number) { return number == tensor(value).zero_point; });
+}
+
 Value Builder::reshape(const Value& value, Shape shape) {
   const int64_t count = element_count(value.shape);
   if (const auto open = std::ranges::find(shape, -1); open != shape.end()) {
@@ -220,6 +237,11 @@ Value Builder::slice(const Value& value, int axis, int begin, int end, int step)
   strides[axis] *= result.shape[axis] > 1 ? step : 0;
   result.id = add(Rearrange{permuted(result.shape, value.order), permuted(strides, value.order), offset}, {value.id});
   return result;
+}
+
+Value Builder::reverse(const Value& value, int axis) {
+  const int size = value.shape[axis_of(axis, value.rank())];
+  return size == 1 ? value : slice(value, axis, -1, -size - 1, -1);
 }
 
 std::vector<Value> Builder::split(const Value& value, int axis, const std::vector<int>& sizes) {

@@ -28,6 +28,8 @@ class Builder {
   // The nodes that follow get this name. Those that compute new values get the encoding of `result`, if given.
   void begin(std::string name, std::optional<Tensor> result = std::nullopt);
 
+  [[nodiscard]] const std::string& name() const { return name_; }
+
   Value input(Tensor tensor);
   Value constant(Tensor tensor);
   Value constant(Type type, Shape shape, const std::vector<double>& values);
@@ -40,6 +42,9 @@ class Builder {
   // Of a constant, as stored. Integers are held to +-2^30, which still means "to the end".
   std::vector<double> numbers(const Value& value);
   std::vector<int> integers(const Value& value);
+  // A constant as the float32 values that it stands for. Scales by channel run along its first axis.
+  Value real_constant(const Value& value);
+  bool is_zero(const Value& value);
   // Gives a graph input the scale and zero point that the model states only later.
   void describe_input(const Value& value, float scale, int zero_point);
 
@@ -51,6 +56,7 @@ class Builder {
   Value unsqueeze(const Value& value, const std::vector<int>& axes);
   // As Python's begin:end:step.
   Value slice(const Value& value, int axis, int begin, int end, int step = 1);
+  Value reverse(const Value& value, int axis);
   std::vector<Value> split(const Value& value, int axis, const std::vector<int>& sizes);
   Value gather(const Value& value, const Value& indices, int axis);
   Value expand(const Value& value, const Shape& shape);
@@ -60,6 +66,7 @@ class Builder {
   Value elementwise(const Operator& op, const Value& value);
   Value convert(const Value& value, Tensor encoding, bool halves_to_even = false);
   Value arithmetic(const Operator& op, const Value& a, const Value& b);
+  Value linear(const Value& value, double gain, double offset, const Limits& limits = {});
   Value divide(const Value& a, const Value& b);
   Value softmax(const Value& value, int axis, float beta);
   Value argmax(const Value& value, int axis, Type type);
@@ -77,6 +84,8 @@ class Builder {
   // Over [batch, height, width, channels], with weights as Conv has them.
   Value window(Operator op, const Value& value, const std::optional<Value>& weights = {},
                const std::optional<Value>& bias = {});
+  // A Gru or Lstm over [time, channels], with its four real constants.
+  Value recurrent(const Operator& op, const Value& sequence, const std::vector<Value>& weights);
 
   // Counts a negative axis from the end, and fails if there is no such axis.
   static int axis_of(int axis, int rank);

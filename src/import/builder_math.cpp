@@ -93,6 +93,11 @@ Value Builder::arithmetic(const Operator& op, const Value& a, const Value& b) {
   return {compute(op, operands), shape, leader.order};
 }
 
+Value Builder::linear(const Value& value, double gain, double offset, const Limits& limits) {
+  const Value scaled = arithmetic(Multiply{}, value, constant(Type::kFloat32, {}, {gain}));
+  return arithmetic(Add{{{limits}}}, scaled, constant(Type::kFloat32, {}, {offset}));
+}
+
 Value Builder::divide(const Value& a, const Value& b) {
   if (!is_real(a)) return fold(a, b, [](double x, double y) { return y == 0 ? 0 : std::trunc(x / y); });
   if (!is_constant(b)) fail("only division by a constant is supported");
@@ -149,15 +154,10 @@ std::vector<TensorId> Builder::weights_and_bias(const Value& input, const Value&
   const int filters = shape[0];
   if (weights.steps.size() > 1 && std::ssize(weights.steps) != filters)
     fail("its weights need one scale, or one for each output");
-  Tensor values = graph_.tensors[stored(weights, in_order(weights.shape.size()), shape)];
-  if (!weights.steps.empty()) values.scales = weights.steps;
-  if (is_real(input) && !is_float(values.type)) {
-    // A model whose weights alone are integers runs in float.
-    std::vector<double> real = to_doubles(values.type, values.data);
-    for (size_t i = 0; i < real.size(); ++i)
-      real[i] = (real[i] - values.zero_point) * values.scale(i / (real.size() / filters));
-    values = {Type::kFloat32, shape, {}, 0, from_doubles(Type::kFloat32, real)};
-  }
+  // A model whose weights alone are integers runs in float.
+  const Value used = is_real(input) ? real_constant(weights) : weights;
+  Tensor values = graph_.tensors[stored(used, in_order(used.shape.size()), shape)];
+  if (!used.steps.empty()) values.scales = used.steps;
   const Type sum_type =
       is_real(input) ? Type::kFloat32 : (tensor(input).type == Type::kInt16 ? Type::kInt64 : Type::kInt32);
   const Value offsets =
@@ -178,6 +178,13 @@ Value Builder::dense(const Value& value, const Value& weights, const std::option
   operands.insert(operands.begin(), meant(value, result.order, rows));
   result.id = compute(Dense{{limits}}, operands);
   return result;
+}
+
+Value Builder::recurrent(const Operator& op, const Value& sequence, const std::vector<Value>& weights) {
+  std::vector<TensorId> operands = {meant(sequence, in_order(sequence.shape.size()), sequence.shape)};
+  for (const Value& part : weights) operands.push_back(stored(part, in_order(part.shape.size()), part.shape));
+  const TensorId id = compute(op, operands);
+  return {id, graph_.tensors[id].shape, in_order(2)};
 }
 
 Value Builder::window(Operator op, const Value& value, const std::optional<Value>& weights,

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "base/text.h"
 #include "graph/shapes.h"
@@ -41,6 +42,7 @@ class Reader {
       if (!onnx_rules().contains(kind_of(i))) missing.push_back({kind_of(i), title_of(i)});
     }
     refuse_missing(missing);
+    find_needed();
     for (const Proto& tensor : graph_.initializer())
       define(tensor.name(), within(tensor.name(), [&] { return constant(tensor); }));
     for (const onnx::ValueInfoProto& input : graph_.input()) {
@@ -64,6 +66,16 @@ class Reader {
   }
 
  private:
+  void find_needed() {
+    for (const onnx::ValueInfoProto& output : graph_.output()) needed_.insert(output.name());
+    for (int i = graph_.node_size(); i-- > 0;) {
+      const onnx::NodeProto& node = graph_.node(i);
+      if (std::ranges::any_of(node.output(), [&](const std::string& name) { return needed_.contains(name); }))
+        needed_.insert(node.input().begin(), node.input().end());
+      needed_.erase("");
+    }
+  }
+
   [[nodiscard]] std::string kind_of(int index) const {
     const onnx::NodeProto& node = graph_.node(index);
     return is_standard(node.domain()) ? node.op_type() : node.domain() + "." + node.op_type();
@@ -131,7 +143,7 @@ class Reader {
   }
 
   OnnxAttribute attribute(const onnx::AttributeProto& stored) {
-    OnnxAttribute result{.text = stored.s()};
+    OnnxAttribute result{.text = stored.s(), .texts = {stored.strings().begin(), stored.strings().end()}};
     if (stored.has_t()) result.tensor = constant(stored.t());
     if (stored.has_f() || stored.type() == onnx::AttributeProto::FLOAT) result.numbers.push_back(stored.f());
     if (stored.has_i() || stored.type() == onnx::AttributeProto::INT)
@@ -155,13 +167,15 @@ class Reader {
     if (stored.output_size() == 0) fail("it has no output");
     builder_.begin(name_of(index));
     OnnxNode node{{builder_}, opset_, static_cast<size_t>(stored.output_size())};
+    for (const std::string& name : stored.output()) node.is_read.push_back(needed_.contains(name));
     for (const std::string& name : stored.input())
       node.operands.push_back(name.empty() ? std::nullopt : std::optional(value(name)));
     for (const onnx::AttributeProto& entry : stored.attribute()) node.attributes[entry.name()] = attribute(entry);
     const std::vector<Value> made = onnx_rules().at(kind_of(index))(node);
     // Further outputs, such as a dropout's mask, fail only if something reads them.
-    for (size_t i = 0; i < std::min(made.size(), node.output_count); ++i)
-      define(stored.output(static_cast<int>(i)), made[i]);
+    for (size_t i = 0; i < std::min(made.size(), node.output_count); ++i) {
+      if (const std::string& name = stored.output(static_cast<int>(i)); !name.empty()) define(name, made[i]);
+    }
   }
 
   const onnx::GraphProto& graph_;
@@ -169,6 +183,7 @@ class Reader {
   int opset_ = 0;
   Builder builder_;
   std::map<std::string, Value> values_;
+  std::set<std::string> needed_;  // the values that some output depends on
 };
 
 }  // namespace

@@ -13,12 +13,14 @@ namespace smidge::importing {
 struct OnnxAttribute {
   std::vector<double> numbers;
   std::string text;
+  std::vector<std::string> texts;
   std::optional<Value> tensor;
 };
 
 struct OnnxNode : Operands {
   int opset;
   size_t output_count;
+  std::vector<bool> is_read;  // by output
   std::map<std::string, OnnxAttribute> attributes;
 
   [[nodiscard]] bool has(const std::string& name) const { return attributes.contains(name); }
@@ -44,6 +46,9 @@ std::vector<Value> onnx_average_pool(const OnnxNode& node);
 std::vector<Value> onnx_gemm(const OnnxNode& node);
 std::vector<Value> onnx_matmul(const OnnxNode& node);
 std::vector<Value> onnx_batch_norm(const OnnxNode& node);
+std::vector<Value> onnx_rnn(const OnnxNode& node);
+std::vector<Value> onnx_gru(const OnnxNode& node);
+std::vector<Value> onnx_lstm(const OnnxNode& node);
 std::vector<Value> onnx_quantize(const OnnxNode& node);
 std::vector<Value> onnx_dequantize(const OnnxNode& node);
 

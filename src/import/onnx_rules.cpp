@@ -129,8 +129,7 @@ Values clip(Source node) {
 }
 
 Values hard_sigmoid(Source node) {
-  const Value scaled = node.builder.arithmetic(Multiply{}, node[0], real(node, node.number("alpha", 0.2)));
-  return {node.builder.arithmetic(Add{{{{0, 1}}}}, scaled, real(node, node.number("beta", 0.5)))};
+  return {node.builder.linear(node[0], node.number("alpha", 0.2), node.number("beta", 0.5), {0, 1})};
 }
 
 // Before version 13, it took in every axis from the named one on.
@@ -178,6 +177,9 @@ const std::map<std::string, OnnxRule>& onnx_rules() {
       {"Conv", onnx_conv},
       {"Gemm", onnx_gemm},
       {"MatMul", onnx_matmul},
+      {"RNN", onnx_rnn},
+      {"GRU", onnx_gru},
+      {"LSTM", onnx_lstm},
       {"BatchNormalization", onnx_batch_norm},
       {"MaxPool", onnx_max_pool},
       {"AveragePool", onnx_average_pool},

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <functional>
 #include <numeric>
 
 #include "graph/flat.h"
@@ -14,20 +15,7 @@ namespace {
 using Values = std::vector<Value>;
 using Source = const TfliteNode&;
 
-template <class Options>
-const Options& required(const Options* options) {
-  if (options == nullptr) fail("its options are missing");
-  return *options;
-}
-
-Limits limits_for(int activation) {
-  constexpr std::array<Limits, 4> kLimits = {{{}, {.low = 0}, {-1, 1}, {0, 6}}};
-  if (activation < 0 || activation >= std::ssize(kLimits))
-    fail("its fused activation, number {}, is not supported", activation);
-  return kLimits[activation];
-}
-
-Limits limits_for(const tflite::Arithmetic* options) {
+Limits limits_from(const tflite::Arithmetic* options) {
   return limits_for(options != nullptr ? options->activation() : 0);
 }
 
@@ -92,7 +80,7 @@ Values matrix_product(Source node) {
 
 Values divide(Source node) {
   const Value quotient = node.builder.divide(node[0], node[1]);
-  const Limits limits = limits_for(node.op.options_as_Div());
+  const Limits limits = limits_from(node.op.options_as_Div());
   return {limits == Limits{} ? quotient : node.builder.elementwise(Clamp{{limits}}, quotient)};
 }
 
@@ -263,10 +251,30 @@ Values clamp(Source node, const Limits& limits) { return {node.builder.elementwi
 
 template <class Op>
 Values arithmetic(Source node, const tflite::Arithmetic* options) {
-  return {node.builder.arithmetic(Op{{{limits_for(options)}}}, node[0], node[1])};
+  return {node.builder.arithmetic(Op{{{limits_from(options)}}}, node[0], node[1])};
+}
+
+Values reverse(Source node) {
+  Value value = node[0];
+  for (const int axis : node.integers(1)) value = node.builder.reverse(value, axis);
+  return {value};
+}
+
+// Loops count their steps with these, on constants.
+template <class Test>
+Values test(Source node) {
+  if (!node.builder.tensor(node[0]).scales.empty()) fail("only plain numbers can be compared");
+  return {node.builder.fold(node[0], node[1], [](double a, double b) { return Test()(a, b) ? 1.0 : 0.0; })};
 }
 
 }  // namespace
+
+Limits limits_for(int activation) {
+  constexpr std::array<Limits, 4> kLimits = {{{}, {.low = 0}, {-1, 1}, {0, 6}}};
+  if (activation < 0 || activation >= std::ssize(kLimits))
+    fail("its fused activation, number {}, is not supported", activation);
+  return kLimits[activation];
+}
 
 const std::map<std::string, TfliteRule>& tflite_rules() {
   static const std::map<std::string, TfliteRule> rules = {
@@ -278,6 +286,8 @@ const std::map<std::string, TfliteRule>& tflite_rules() {
        }},
       {"FULLY_CONNECTED", fully_connected},
       {"BATCH_MATMUL", matrix_product},
+      {"UNIDIRECTIONAL_SEQUENCE_LSTM", tflite_lstm},
+      {"WHILE", tflite_while},
       {"MAX_POOL_2D", pool<MaxPool>},
       {"AVERAGE_POOL_2D", pool<AveragePool>},
       {"MEAN", reduce<Builder::Reducing::kMean>},
@@ -289,6 +299,11 @@ const std::map<std::string, TfliteRule>& tflite_rules() {
       {"SUB", [](Source node) { return arithmetic<Subtract>(node, node.op.options_as_Sub()); }},
       {"MUL", [](Source node) { return arithmetic<Multiply>(node, node.op.options_as_Mul()); }},
       {"DIV", divide},
+      {"LESS", test<std::less<>>},
+      {"LESS_EQUAL", test<std::less_equal<>>},
+      {"GREATER", test<std::greater<>>},
+      {"GREATER_EQUAL", test<std::greater_equal<>>},
+      {"LOGICAL_AND", test<std::logical_and<>>},
       {"MAXIMUM", [](Source node) { return Values{node.bounded(true)}; }},
       {"MINIMUM", [](Source node) { return Values{node.bounded(false)}; }},
 
@@ -335,6 +350,7 @@ const std::map<std::string, TfliteRule>& tflite_rules() {
       {"TRANSPOSE", [](Source node) { return Values{Builder::transpose(node[0], node.integers(1))}; }},
       {"STRIDED_SLICE", strided_slice},
       {"SLICE", slice},
+      {"REVERSE_V2", reverse},
       {"GATHER", gather},
       {"SPLIT", [](Source node) { return split_evenly(node, node[1], single(node, 0)); }},
       {"SPLIT_V", split_unevenly},

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "graph/shapes.h"
+#include "passes/moves.h"
 #include "passes/passes.h"
 
 namespace smidge::passes {
@@ -9,12 +9,10 @@ namespace {
 // Where each output comes from, if it takes every input once.
 std::vector<int> permutation_of(const Rearrange& op, int count) {
   if (element_count(op.shape) != count) return {};
-  const std::vector<int> places = strides_of(op.shape);
   std::vector<int> sources(count, op.offset);
   std::vector<bool> taken(count);
   for (int i = 0; i < count; ++i) {
-    for (size_t axis = 0; axis < places.size(); ++axis)
-      sources[i] += i / places[axis] % op.shape[axis] * op.strides[axis];
+    sources[i] += strided_index(op.shape, op.strides, i);
     if (taken[sources[i]]) return {};
     taken[sources[i]] = true;
   }

@@ -25,6 +25,12 @@ void find_scales(Graph& graph);
 // Padding with zeros goes into the convolution after it.
 void fuse_padding(Graph& graph);
 
+// A slice or transposition of values that were themselves only moved takes them from where they were computed.
+void fold_moves(Graph& graph);
+
+// A recurrent layer of which only one step is read stops at that step, and stores no other.
+void keep_last_steps(Graph& graph);
+
 // A dense layer takes its input in the order in which it lies, with its weights reordered to match.
 void fold_transposes(Graph& graph);
 

@@ -97,7 +97,10 @@ def convert(model: keras.Model, form: str, samples: list[list[np.ndarray]], fixe
     specs = [tf.TensorSpec((1 if fixed_batch else None, *x.shape[1:])) for x in samples[0]]
     function = tf.function(lambda *inputs: model(list(inputs) if len(inputs) > 1 else inputs[0], training=False))
     frozen = convert_variables_to_constants_v2(function.get_concrete_function(*specs))
-    converter = tf.lite.TFLiteConverter.from_concrete_functions([frozen])
+    return quantize(tf.lite.TFLiteConverter.from_concrete_functions([frozen]), form, samples)
+
+
+def quantize(converter: tf.lite.TFLiteConverter, form: str, samples: list[list[np.ndarray]]) -> bytes:
     if form != "f":
         converter.optimizations = [tf.lite.Optimize.DEFAULT]
         converter.representative_dataset = lambda: samples
@@ -115,6 +118,7 @@ def save(stem: pathlib.Path, content: bytes, samples: list[list[np.ndarray]]) ->
     interpreter.allocate_tensors()
     arrays: dict[str, list[np.ndarray]] = {}
     for sample in samples[:CASES]:
+        interpreter.reset_all_variables()
         for index, (real, detail) in enumerate(zip(sample, interpreter.get_input_details())):
             scale, zero = detail["quantization"]
             if scale:
