@@ -100,10 +100,15 @@ std::vector<int32_t> integer_weights(const Cell& cell, int bits) {
   return packed;
 }
 
+// A line between two points of the curve lies all on one side of it, and a cell adds that error up over its steps.
+// So each entry is moved by the lines' mean error, which is a twelfth of the second difference.
 std::vector<uint16_t> sigmoid_table() {
+  const auto exact = [](int i) { return 32768 / (1 + std::exp(-i / 8.0)); };
   std::vector<uint16_t> table;
-  for (int i = -nn::kSigmoidIntervals / 2; i <= nn::kSigmoidIntervals / 2; ++i)
-    table.push_back(static_cast<uint16_t>(std::min(std::round(32768 / (1 + std::exp(-i / 8.0))), 32767.0)));
+  for (int i = -nn::kSigmoidIntervals / 2; i <= nn::kSigmoidIntervals / 2; ++i) {
+    const double entry = exact(i) - (exact(i - 1) - 2 * exact(i) + exact(i + 1)) / 12;
+    table.push_back(static_cast<uint16_t>(std::min(std::round(entry), 32767.0)));
+  }
   return table;
 }
 
