@@ -120,6 +120,7 @@ TEST(Importing, PaddingAndActivationsAreFusedThroughKerasReshapes) {
 TEST(Importing, RecurrentLayersAreOneOperatorEachWithNothingAroundThem) {
   EXPECT_THAT(operators_after_passes("loop_stacked_f32.tflite"), ElementsAre("gru", "lstm", "gru", "dense"));
   EXPECT_THAT(operators_after_passes("loop_one_step_f32.tflite"), ElementsAre("lstm", "gru"));
+  EXPECT_THAT(operators_after_passes("loop_repeated_f32.tflite"), ElementsAre("gru", "rearrange", "lstm"));
   EXPECT_THAT(operators_after_passes("fused_stacked_int8.tflite"), ElementsAre("lstm", "lstm"));
   EXPECT_THAT(operators_after_passes("torch_gru_stacked.onnx"), ElementsAre("gru", "gru", "dense"));
 }

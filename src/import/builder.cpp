@@ -276,6 +276,19 @@ Value Builder::expand(const Value& value, const Shape& shape) {
           value.as_real};
 }
 
+Value Builder::tile(Value value, const std::vector<int>& repeats) {
+  if (repeats.size() != value.shape.size()) fail("it needs a count for each axis");
+  for (int axis = 0; axis < std::ssize(repeats); ++axis) {
+    if (repeats[axis] < 1) fail("it repeats an axis {} times", repeats[axis]);
+    Shape shape = value.shape;
+    const auto outer = static_cast<int>(element_count({shape.begin(), shape.begin() + axis}));
+    const Value repeated = expand(reshape(value, {outer, 1, -1}), {1, repeats[axis], 1});
+    shape[axis] = -1;
+    value = reshape(repeated, shape);
+  }
+  return value;
+}
+
 Value Builder::pad(const Value& value, const std::vector<int>& before, const std::vector<int>& after, float fill) {
   if (before.size() != value.shape.size() || after.size() != before.size()) fail("it needs two paddings for each axis");
   if (std::ranges::count(before, 0) + std::ranges::count(after, 0) == 2 * value.rank()) return value;

@@ -60,6 +60,7 @@ class Builder {
   std::vector<Value> split(const Value& value, int axis, const std::vector<int>& sizes);
   Value gather(const Value& value, const Value& indices, int axis);
   Value expand(const Value& value, const Shape& shape);
+  Value tile(Value value, const std::vector<int>& repeats);
   Value pad(const Value& value, const std::vector<int>& before, const std::vector<int>& after, float fill);
   Value concat(const std::vector<Value>& values, int axis);
 

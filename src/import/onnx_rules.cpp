@@ -233,6 +233,7 @@ const std::map<std::string, OnnxRule>& onnx_rules() {
       {"Split", split},
       {"Concat", concat},
       {"Pad", pad},
+      {"Tile", [](Source node) { return Values{node.builder.tile(node[0], node.integers(1))}; }},
       {"Expand", [](Source node) { return Values{node.builder.expand(node[0], node.integers(1))}; }},
   };
   return rules;

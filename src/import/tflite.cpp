@@ -63,7 +63,9 @@ Graph read_model(TfliteFile file) {
   for (const int index : reader.inputs())
     reader.define(index,
                   within("input " + reader.name_of(index), [&] { return builder.input(reader.declared(index)); }));
-  for (size_t i = 0; i < reader.count(); ++i) reader.read(i);
+  for (size_t i = 0; i < reader.count(); ++i) {
+    if (reader.is_needed(i)) reader.read(i);
+  }
   builder.begin("output");
   for (const int index : reader.outputs()) builder.output(reader.value(index));
   return finished(builder.finish());
@@ -83,12 +85,19 @@ TfliteReader::TfliteReader(TfliteFile& file, int subgraph, Builder& builder, std
       builder_(builder),
       prefix_(std::move(prefix)) {
   if (count() > kMostNodes) fail("the model has {} operators; the limit is {}", count(), with_commas(kMostNodes));
+  if (is_in_loop()) return;
+  for (const int index : outputs()) read_.insert(index);
+  for (size_t i = count(); i-- > 0;) {
+    if (!is_needed(i)) continue;
+    for (const int index : indices(op(i).inputs())) read_.insert(index);
+  }
 }
 
 std::vector<Missing> TfliteReader::missing() const {
   std::vector<Missing> all;
   for (size_t i = 0; i < count(); ++i) {
     file_.spend(0);
+    if (!is_needed(i)) continue;
     const std::string kind = kind_of(op(i));
     // A loop itself reads the operator that fills its lists.
     if (!tflite_rules().contains(kind) && !(is_in_loop() && kind == "DYNAMIC_UPDATE_SLICE"))
@@ -103,12 +112,9 @@ std::vector<Missing> TfliteReader::missing() const {
   return all;
 }
 
-bool TfliteReader::is_read(int index) const {
-  file_.spend(static_cast<int64_t>(count()) / 16);
-  for (size_t i = 0; i < count(); ++i) {
-    if (std::ranges::count(indices(op(i).inputs()), index) > 0) return true;
-  }
-  return std::ranges::count(outputs(), index) > 0;
+bool TfliteReader::is_needed(size_t position) const {
+  return is_in_loop() ||
+         std::ranges::any_of(indices(op(position).outputs()), [&](int index) { return is_read(index); });
 }
 
 // Many entries may share one list, so long ones are refused before they are copied.

@@ -38,7 +38,10 @@ class TfliteReader {
   [[nodiscard]] std::string kind_of(const tflite::Operator& op) const;
   [[nodiscard]] std::string name_of(int index) const;
   [[nodiscard]] Tensor declared(int index) const;
-  [[nodiscard]] bool is_read(int index) const;
+  // Whether an output depends on a tensor, outside loops, or on an operator. Keras leaves operators that only count
+  // dropout's seeds.
+  [[nodiscard]] bool is_read(int index) const { return read_.contains(index); }
+  [[nodiscard]] bool is_needed(size_t position) const;
   // The operators that have no rule, with those in its loops.
   [[nodiscard]] std::vector<Missing> missing() const;
 
@@ -61,6 +64,7 @@ class TfliteReader {
   std::map<int, Value> constants_;
   std::map<int, Value> values_;
   std::set<int> states_;
+  std::set<int> read_;
 };
 
 struct TfliteNode : Operands {

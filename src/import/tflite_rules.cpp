@@ -362,6 +362,7 @@ const std::map<std::string, TfliteRule>& tflite_rules() {
       {"SPACE_TO_BATCH_ND", space_to_batch},
       {"BATCH_TO_SPACE_ND", batch_to_space},
       {"BROADCAST_TO", [](Source node) { return Values{node.builder.expand(node[0], node.integers(1))}; }},
+      {"TILE", [](Source node) { return Values{node.builder.tile(node[0], node.integers(1))}; }},
       {"FILL", [](Source node) { return Values{node.builder.expand(node[1], node.integers(0))}; }},
       {"SHAPE", [](Source node) { return Values{node.builder.shape_of(node[0], node.results[0].type)}; }},
   };

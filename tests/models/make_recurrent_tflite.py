@@ -60,6 +60,7 @@ def models() -> dict[str, tuple[list[Shape], Callable, str]]:
         "loop_both_ways": ([(7, 2)], chain(L.Bidirectional(L.LSTM(3, **EVERY)), L.Bidirectional(L.GRU(2))), "f"),
         "loop_one_step": ([(1, 4)], chain(L.LSTM(3, **EVERY), L.GRU(1, go_backwards=True, **EVERY)), "f"),
         "loop_old_keras": ([(6, 1)], chain(old.GRU(3, reset_after=True, recurrent_activation="sigmoid", go_backwards=True, **EVERY), old.LSTM(2, recurrent_activation="sigmoid")), "f"),
+        "loop_repeated": ([(4, 2)], chain(L.GRU(3, dropout=0.2, recurrent_dropout=0.1), L.RepeatVector(3), L.LSTM(2, **EVERY)), "f"),
         "loop_other_cell": ([(5, 3)], other_cell, "f"),
         "unrolled_cells": ([(3, 2)], chain(L.SimpleRNN(3, **EVERY), L.GRU(2, reset_after=False, **EVERY), L.LSTM(2, activation="relu")), "f"),
         "unrolled_states": ([(3, 2), (3,)], lambda x, state, a=L.GRU(3, **EVERY), b=L.LSTM(2, return_state=True): b(a(x, initial_state=state)), "f"),
