@@ -29,6 +29,7 @@ struct RecurrentScales {
   Encoding encoding;
   int32_t cell_limit;    // LSTM only, in Q20
   int32_t feeds_output;  // LSTM only: the next step sees the rounded int8 output, widened as an input is
+  int32_t cell_step;     // LSTM only, in Q20: a power of two, to which both parts of a new cell are rounded
 };
 
 constexpr int32_t kWideningBits = 7;  // from an int8 value less its zero point, to 16 bits
@@ -151,8 +152,9 @@ SMIDGE_INLINE void lstm(const RecurrentShape& shape, const In* input, const int3
               const int32_t added =
                   gate_sigmoid(admit >> scales.shift, table) * gate_tanh(candidate >> (scales.shift - 1), table);
               const int32_t kept = 2 * signal::weigh(cells[unit], gate_sigmoid(keep >> scales.shift, table));
+              const auto rounded = [&](int32_t part) { return (part + scales.cell_step / 2) & -scales.cell_step; };
               const int32_t cell = cells[unit] =
-                  clamp(kept + (added >> (30 - kCellBits)), -scales.cell_limit, scales.cell_limit);
+                  clamp(rounded(kept) + rounded(added >> (30 - kCellBits)), -scales.cell_limit, scales.cell_limit);
               const int32_t squashed = gate_tanh((cell + (1 << (kCellBits - 13))) >> (kCellBits - 12), table);
               return (gate_sigmoid(show >> scales.shift, table) * squashed + (1 << 14)) >> 15;
             });

@@ -128,13 +128,16 @@ Kernel integer_cell(const Layer& layer, const Lstm& settings, Make make) {
   const int output_shift = std::min(std::ilogb(INT16_MAX / gain), 30);
   if (output_shift < 0) fail("its output's scale is too fine");
   const double cell_limit = std::min<double>(settings.cell_limit, 1024);
+  // TensorFlow Lite's cell has 16 bits, and rounding as it does keeps the outputs that are fed back closer to its own.
+  const int cell_shift = settings.feeds_output != 0 ? std::max(std::ilogb(cell_limit) + nn::kCellBits - 14, 0) : 0;
   const nn::RecurrentScales scales{layer.input.zero_point,
                                    15 + bits - 11,
                                    static_cast<int32_t>(std::lround(std::ldexp(gain, output_shift))),
                                    output_shift,
                                    encoding_of(layer.output),
                                    static_cast<int32_t>(std::ldexp(cell_limit, nn::kCellBits)),
-                                   settings.feeds_output};
+                                   settings.feeds_output,
+                                   1 << cell_shift};
   return for_activation(layer.input.type, [&](auto value) {
     return for_activation(layer.output.type, [&](auto result) {
       return make(value, result, cell.shape, integer_weights(cell, bits), scales);
