@@ -4,20 +4,29 @@
 #include "base/text.h"
 #include "device/profile.h"
 #include "import/import.h"
+#include "project/calibrate.h"
 #include "project/inference.h"
 #include "support/models.h"
 
 namespace smidge {
 namespace {
 
+// A float model is made integer first, on its own cases.
 std::string cost_table(const std::vector<Path>& files) {
   std::string table = "model\tcore\tmultiplies\tcycles\tram_bytes\tflash_bytes\n";
   for (const Path& file : files) {
-    const Model model = load_model(file);
+    Model model = load_model(file);
+    Bytes cases = cases_beside(file, model.graph);
+    if (is_float(model.graph.input().type)) {
+      model.graph = calibrate_model(model.graph, {array_beside(file, "in", 0)}, Precision::kAutomatic).graph;
+      const std::vector<float> real = Tensor().decode(cases);
+      cases.resize(real.size() * size_of(model.graph.input().type));
+      model.graph.input().encode(real, cases);
+    }
     int64_t multiplies = 0;
     for (const Node& node : model.graph.nodes) multiplies += multiplies_in(model.graph, node);
     for (const char* core : {"m4", "m0plus"}) {
-      const FormCost cost = profile(model, compile(model, {{bare_core(core)}}), cases_beside(file, model.graph)).whole;
+      const FormCost cost = profile(model, compile(model, {{bare_core(core)}}), cases).whole;
       table += fmt::format("{}\t{}\t{}\t{}\t{}\t{}\n", file.stem().string(), core, multiplies, cost.cycles,
                            cost.ram_bytes(), cost.flash_bytes);
     }
@@ -44,7 +53,8 @@ TEST(RealDataModels, CostWhatTheTableSays) {
   for (const char* name :
        {"public/kws_ref_model", "public/pretrainedResnet_quant", "public/vww_96_int8", "public/ad01_int8",
         "public/str_ww_ref_model", "public/micro_speech_quantized", "public/hello_world_int8", "anuran_cnn_int8",
-        "doa_cnn_int8", "ocean_ann_int8", "ocean_dnn_int8", "air_mlp_int8"}) {
+        "doa_cnn_int8", "ocean_ann_int8", "ocean_dnn_int8", "air_mlp_int8", "pump_gru_loop_f32", "pump_lstm_fused_int8",
+        "public/trained_lstm_int8"}) {
     files.push_back(shared("models") / (std::string(name) + ".tflite"));
   }
   expect_checked_in("bench/costs_benchmarks.tsv", cost_table(files));

@@ -49,7 +49,7 @@ def variants() -> onnx.ModelProto:
     layer("LSTM", "", random(1, 1, UNITS), "input1", random(1, 3 * UNITS))
     layer("LSTM", input_forget=1)
     layer("LSTM", activations=["HardSigmoid", "Relu", "Tanh"], activation_alpha=[0.3], activation_beta=[0.4])
-    layer("RNN", direction="bidirectional", activations=["Tanh", "LeakyRelu"], activation_alpha=[0.2])
+    layer("RNN", direction="bidirectional", activations=["LeakyRelu", "Tanh"], activation_alpha=[0.2, 0.0], activation_beta=[0.0, 0.0])
     nodes.append(helper.make_node("Concat", [node.output[0] for node in nodes], ["output"], axis=1))
     inputs = [helper.make_tensor_value_info(f"input{index}", onnx.TensorProto.FLOAT, shape) for index, shape in enumerate([(STEPS, 1, INPUTS), (1, 1, UNITS)])]
     graph = helper.make_graph(nodes, "variants", inputs, [helper.make_tensor_value_info("output", onnx.TensorProto.FLOAT, None)], constants)

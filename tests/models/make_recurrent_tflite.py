@@ -13,7 +13,6 @@ import numpy as np
 import tensorflow as tf
 from keras import layers as L
 from make_tflite import Shape, chain, quantize, save
-from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
 from tensorflow.python.keras.layers import recurrent as old
 
 EVERY = {"return_sequences": True}
@@ -63,7 +62,7 @@ def models() -> dict[str, tuple[list[Shape], Callable, str]]:
         "loop_repeated": ([(4, 2)], chain(L.GRU(3, dropout=0.2, recurrent_dropout=0.1), L.RepeatVector(3), L.LSTM(2, **EVERY)), "f"),
         "loop_other_cell": ([(5, 3)], other_cell, "f"),
         "unrolled_cells": ([(3, 2)], chain(L.SimpleRNN(3, **EVERY), L.GRU(2, reset_after=False, **EVERY), L.LSTM(2, activation="relu")), "f"),
-        "unrolled_states": ([(3, 2), (3,)], lambda x, state, a=L.GRU(3, **EVERY), b=L.LSTM(2, return_state=True): b(a(x, initial_state=state)), "f"),
+        "unrolled_states": ([(3, 2)], lambda x, a=L.GRU(2, **EVERY), b=L.LSTM(2, return_state=True): b(a(x, initial_state=x[:, 0])), "f"),
         "fused_stacked": ([(9, 3)], chain(fused(5), fused(3), lambda x: x[:, -1]), "f8"),
         "fused_both_ways": ([(7, 2)], lambda x: tf.concat([fused(3)(x), tf.reverse(fused(3, go_backwards=True)(x), [1])], 2), "f"),
         "fused_time_major": ([(5, 2)], chain(lambda x: tf.reshape(x, (5, 2, 1)), fused(3, time_major=True)), "f"),
@@ -75,10 +74,9 @@ def convert(network: Callable, form: str, samples: list[list[np.ndarray]]) -> by
     for weight in function.variables:
         if weight.dtype.is_floating:
             weight.assign(weight * 1.5 + np.random.uniform(-0.3, 0.3, weight.shape))
-    if function.variables:
-        converter = tf.lite.TFLiteConverter.from_concrete_functions([convert_variables_to_constants_v2(function, lower_control_flow=False)])
-    else:  # freezing would inline the marked functions
-        converter = tf.lite.TFLiteConverter.from_concrete_functions([function], tf.Module())
+    module = tf.Module()
+    module.weights = list(function.variables)
+    converter = tf.lite.TFLiteConverter.from_concrete_functions([function], module)
     return quantize(converter, form, samples)
 
 
