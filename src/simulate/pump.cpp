@@ -15,6 +15,8 @@ constexpr double kRate = 208;
 constexpr double kTurn = 2 * std::numbers::pi;
 constexpr int kRunsOfACassette = 2;
 
+using Axes = std::array<double, 3>;
+
 // The tube in its cassette. An old one has gone soft and flat: it loads the motor less, so that the rotor turns a
 // little faster, and it no longer cushions the rollers. Cassettes of one age differ about as much as the ages do.
 struct Cassette {
@@ -29,11 +31,14 @@ Cassette make_cassette(bool is_old, Random& random) {
   return {load, (0.4 + wear) * random.uniform(0.85, 1.15), (10.5 - 2 * load) * random.uniform(0.97, 1.03)};
 }
 
-// In counts. Each run has its own supply voltage, tilt of the sensor, and hum from the machines around it.
+// In counts. Each run has its own supply voltage, tilt of the sensor, and hum from the machines around it. How
+// tightly the cassette sits decides how much of its vibration reaches the frame, so strength alone does not tell its
+// age.
 std::vector<float> record(const Cassette& cassette, const SimulationSettings& settings, Random& random) {
   constexpr double kFrameHertz = 37;  // at which the frame rings after a knock
   constexpr double kMotorTurnsInAPass = 2.6;
   const double hertz = cassette.hertz * random.uniform(0.97, 1.03);
+  const double coupling = random.uniform(0.7, 1.4);
   const double hum_hertz = random.uniform(20, 26);
   const double hum = random.uniform(0, 25);
   std::array<double, 9> offsets = {0, 0, 16384, 0, 0, 0, 140, -30, 280};
@@ -55,17 +60,15 @@ std::vector<float> record(const Cassette& cassette, const SimulationSettings& se
     const double magnet = hertz > 0 ? std::sin(kMotorTurnsInAPass * angle) : 0;
     const double current = cassette.load + 0.5 * squeeze;
     const double floor = hum * std::sin(kTurn * hum_hertz * i / kRate);
-    const std::array<double, 9> signal = {60 * squeeze + 70 * ring,
-                                          25 * sway + 40 * ring + 15 * magnet,
-                                          30 * squeeze + 110 * ring + floor,
-                                          3 * squeeze + 4 * ring,
-                                          2 * sway + 0.05 * floor,
-                                          4 * squeeze,
-                                          14 * current + 5 * magnet,
-                                          -9 * current + 7 * magnet,
-                                          6 * current};
-    for (size_t axis = 0; axis < signal.size(); ++axis)
-      samples.push_back(as_count(offsets[axis] + signal[axis] + settings.noise * kNoise[axis / 3] * random.normal()));
+    const std::array<Axes, 3> sensors = {
+        Axes{coupling * (60 * squeeze + 70 * ring), coupling * (25 * sway + 40 * ring + 15 * magnet),
+             coupling * (30 * squeeze + 110 * ring) + floor},
+        Axes{coupling * (3 * squeeze + 4 * ring), coupling * 2 * sway + 0.05 * floor, coupling * 4 * squeeze},
+        Axes{14 * current + 5 * magnet, -9 * current + 7 * magnet, 6 * current}};
+    for (size_t axis = 0; axis < offsets.size(); ++axis) {
+      const double noise = settings.noise * kNoise[axis / 3] * random.normal();
+      samples.push_back(as_count(offsets[axis] + sensors[axis / 3][axis % 3] + noise));
+    }
   }
   return samples;
 }
