@@ -141,7 +141,7 @@ TEST_F(Searching, OnSlurmGivesTheSameResultThoughATaskIsKilled) {
   fs::permissions(compiler, fs::perms::owner_all);
   const Words ports = free_ports();
   const Process::Result result =
-      run_program({SMIDGE_SOURCE_DIR "/tests/slurm_cluster.sh", at("slurm"), ports[0], ports[1], "env",
+      run_program({Path(SMIDGE_SOURCE_DIR) / "tests/slurm_cluster.sh", at("slurm"), ports[0], ports[1], "env",
                    fmt::format("PATH={}:{}", at("bin").string(), std::getenv("PATH")), "TMPDIR=" + at("").string(),
                    find_program("smidge").value_or("smidge"), "search", at("project.toml"), "-o", at("on the $cluster"),
                    "--slurm"});

@@ -55,6 +55,23 @@ TEST_F(Grids, ThePumpExampleHasTwentyFourArchitecturesForEachSensorAndRate) {
               ElementsAre("batchnorm", "lstm 64", "dropout 0.2", "lstm 32", "dropout 0.2"));
 }
 
+TEST_F(Grids, AVariableThatALineDoesNotUseMakesNoFurtherCandidates) {
+  const Grid all = grid(R"(model.layers = ["{depth} x dense {width}"]
+    search.vary = { depth = [0, 1], width = [4, 8] })");
+  ASSERT_EQ(all.candidates.size(), 3);
+  EXPECT_THAT(all.candidates[0].values, ElementsAre("0", "any"));
+}
+
+TEST_F(Grids, ValidationOnTheTrainingRecordingsIsPointedOut) {
+  const auto notes = [&](const std::string& recordings) {
+    return Variants(grid("data.simulate = { name = 'motion', recordings = " + recordings + " }").candidates)
+        .sides()
+        .notes;
+  };
+  EXPECT_THAT(notes("2"), ElementsAre(HasSubstr("too kind to choose by")));
+  EXPECT_THAT(notes("3"), ElementsAre());
+}
+
 TEST_F(Grids, MistakesAreNamedBeforeAnyWork) {
   EXPECT_THAT(refusal("[train]\nbatch = [8, 0]"), HasSubstr("project.toml: line 2: batch: it must be a whole number"));
   EXPECT_THAT(refusal("[train]\nbatch = []"), HasSubstr("line 2: batch"));

@@ -47,10 +47,9 @@ Cost cost_of(const Outcome& measured, const Board& board, const Rules& rules) {
     cost.flash_share = static_cast<double>(cost.flash_bytes) / static_cast<double>(board.flash);
   }
   if (!board.core.is_timed()) return cost;
-  const int64_t cycles = measured.stream.cycles + measured.stream.wait_cycles;
-  cost.cycles = static_cast<double>(cycles);
+  cost.cycles = static_cast<double>(measured.stream.cycles);
   if (board.clock == 0) return cost;
-  cost.milliseconds = milliseconds(board, cycles);
+  cost.milliseconds = milliseconds(board, measured.stream.cycles + measured.stream.wait_cycles);
   if (measured.decision_seconds > 0) cost.load = *cost.milliseconds / 1000 / measured.decision_seconds;
   if (board.power) add_energy(*board.power, rules, cost);
   if (cost.problem.empty()) cost.problem = problem_with(cost, rules);

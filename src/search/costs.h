@@ -14,9 +14,9 @@ struct Cost {
   int64_t flash_bytes = 0;
   std::optional<double> ram_share;
   std::optional<double> flash_share;
-  std::optional<double> cycles;  // with the waits for flash
-  std::optional<double> milliseconds;
-  std::optional<double> load;  // the share of the processor's time, while it measures
+  std::optional<double> cycles;
+  std::optional<double> milliseconds;  // with the waits for flash
+  std::optional<double> load;          // the share of the processor's time, while it measures
   std::optional<double> microjoules;
   std::optional<double> microamps;  // on average, at the duty cycle
   std::optional<double> battery_days;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <set>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -101,7 +100,10 @@ class GridReader {
     grid.targets = combine(true);
     grid.rules = rules_;
     for (const Axis& axis : axes_) {
-      if (!is_of_target(axis.path)) grid.axes.push_back(axis.path.back());
+      const auto namesakes =
+          std::ranges::count(axes_, axis.path.back(), [](const Axis& one) { return one.path.back(); });
+      if (is_of_target(axis.path)) continue;
+      grid.axes.push_back(namesakes == 1 ? axis.path.back() : fmt::format("{}", fmt::join(axis.path, ".")));
     }
     return grid;
   }
@@ -153,7 +155,7 @@ class GridReader {
         fail("{}: its lists make over {} candidates; shorten them", file_.string(), with_commas(kMostCandidates));
     }
     std::vector<Choice> choices;
-    std::set<std::string> seen;
+    std::map<std::string, size_t> positions;
     for (size_t number = 0; number < count; ++number) {
       Choice choice;
       Replacements picks = firsts_;
@@ -164,7 +166,10 @@ class GridReader {
       }
       choice.settings = resolve(picks);
       std::erase_if(choice.settings, [&](const auto& entry) { return is_of_target(entry.first) != of_target; });
-      if (seen.insert(text_of(choice.settings)).second) choices.push_back(std::move(choice));
+      const auto [position, is_new] = positions.try_emplace(text_of(choice.settings), choices.size());
+      if (is_new) choices.push_back(choice);
+      Texts& values = choices[position->second].values;
+      for (size_t i = 0; i < values.size(); ++i) values[i] = values[i] == choice.values[i] ? values[i] : "any";
     }
     return choices;
   }

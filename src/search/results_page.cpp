@@ -113,8 +113,8 @@ class ParetoPlot {
       right = x(mark.cost);
     }
     svg_ += "\"/>";
-    text(kRight - 150, 14, "end", "● On the front", "good");
-    text(kRight - 85, 14, "end", "● Beaten");
+    text(kRight - 180, 14, "end", "● On the front", "good");
+    text(kRight - 105, 14, "end", "● Beaten");
     text(kRight, 14, "end", "● Over a limit", "bad");
   }
 

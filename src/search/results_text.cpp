@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "base/text.h"
 #include "search/results.h"
@@ -88,14 +89,20 @@ std::vector<size_t> finalists_of(const Results& results) {
 
 Summary summary_of(const Results& results) {
   const Entry& best = results.entries[results.recommended];
-  Summary lines = {{"Searched", counts_of(results)},
-                   {"Chosen", fmt::format("{}; seed {}", title_of(results, results.recommended), best.repeats[0].seed)},
-                   {"Layers", fmt::format("{}", fmt::join(best.latest.layers, ", "))},
-                   {"Validation", fmt::format("{} {} over {} seeds", score_name(results),
-                                              spread_text(best.spread_of(0)), best.repeats.size())},
-                   {"Test", fmt::format("{} {}, scored once; the lines below are of the test data too",
-                                        score_name(results), score_text(results.built.metrics[0].second))}};
+  Summary lines = {
+      {"Searched", counts_of(results)},
+      {"Chosen", fmt::format("{}; seed {}", title_of(results, results.recommended), best.repeats[0].seed)},
+      {"Layers", fmt::format("{}", fmt::join(best.latest.layers, ", "))},
+      {"Validation",
+       fmt::format("{} {} over {} seeds", score_name(results), spread_text(best.spread_of(0)), best.repeats.size())},
+      {"Test", fmt::format("{} {}, scored once", score_name(results), score_text(results.built.metrics[0].second))}};
   lines.insert(lines.end(), results.built.summary.begin(), results.built.summary.end());
+  std::set<std::string> explained;
+  for (size_t entry = 0; entry < results.entries.size(); ++entry) {
+    const std::string& problem = results.entries[entry].problem;
+    if (!problem.empty() && explained.insert(status_of(results, entry)).second)
+      lines.emplace_back("Out", fmt::format("number {}, for one: {}", entry + 1, problem));
+  }
   for (const std::string& note : results.notes) lines.emplace_back("Note", note);
   return lines;
 }

@@ -74,7 +74,7 @@ class Search {
       results_.simulated |= variant->settings.path.empty();
       has_own_split |= variant->has_own_split;
       inputs[data_key(candidate.settings)] = variant->fingerprint;
-      project = digest(project + text_of(candidate.settings));
+      project += text_of(candidate.settings);
     }
     if (has_own_split) {
       results_.notes.emplace_back(
@@ -82,8 +82,8 @@ class Search {
           "groups "
           "to compare them on the same ones");
     }
-    for (const Choice& target : grid_.targets) project = digest(project + text_of(target.settings));
-    inputs["project"] = project;
+    for (const Choice& target : grid_.targets) project += text_of(target.settings);
+    inputs["project"] = digest(project);
     notice_changes(inputs);
   }
 

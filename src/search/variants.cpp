@@ -27,9 +27,26 @@ void merge_neighbours(std::vector<Span>& spans) {
   spans = std::move(merged);
 }
 
+// As it does when a class has no group or recording to spare.
+bool validates_on_neighbours(const Split& split, SplitBy by) {
+  const auto unit_of = [&](const Segment& one) {
+    return by == SplitBy::kRecording || one.group.empty() ? std::pair(one.recording, std::string())
+                                                          : std::pair(size_t{0}, one.group);
+  };
+  std::set<std::pair<size_t, std::string>> trained;
+  for (const Segment& segment : split.train) trained.insert(unit_of(segment));
+  return by != SplitBy::kTime &&
+         std::ranges::any_of(split.validation, [&](const Segment& one) { return trained.contains(unit_of(one)); });
+}
+
 Sides sides_of(const Variant& variant) {
   const Split split = split_dataset(variant.dataset, variant.settings.split, variant.window);
   Sides sides{.method = split.method, .notes = split.notes};
+  if (validates_on_neighbours(split, variant.settings.split.by)) {
+    sides.notes.emplace_back(
+        "the validation data shares groups or recordings with the training data, so its scores may be too kind to "
+        "choose by; record more of them");
+  }
   for (size_t i = 0; i < variant.dataset.recordings.size(); ++i) sides.recordings[name_of_recording(variant, i)];
   const auto add = [&](const Segments& segments, Side side) {
     for (const Segment& segment : segments) {
