@@ -30,7 +30,9 @@ TEST(Passes, MovesAroundRecurrentLayersFoldAndEveryResultStays) {
       std::vector<TensorId> operands = {input};
       for (const Shape& shape : {Shape{9, 2}, Shape{9}, Shape{9, 3}, Shape{9}})
         operands.push_back(graph.add_tensor(float_constant(shape, normal_values(element_count(shape), random))));
-      return graph.add_node("gru", Gru{}, operands);
+      const TensorId steps = graph.add_node("gru", Gru{}, operands);
+      return seed % 5 < 2 ? steps
+                          : graph.add_node("reshape", Reshape{{seed % 5 == 2 ? 2 : 4, seed % 5 == 2 ? 6 : 3}}, {steps});
     };
     TensorId id = graph.add_node("join", Concat{static_cast<int>(seed % 2)}, {layer(), layer()});
     for (uint64_t step = 0; step <= seed % 3; ++step) {

@@ -151,9 +151,9 @@ std::vector<int> Builder::integers(const Value& value) {
 }
 
 Value Builder::real_constant(const Value& value) {
+  if (is_constant(value) && is_float(tensor(value).type)) return value;
   std::vector<double> real = numbers(value);
   const Tensor& held = tensor(value);
-  if (is_float(held.type)) return value;
   const std::vector<float> steps = value.steps.empty() ? std::vector{held.scale()} : value.steps;
   if (steps.size() > 1 && (value.shape.empty() || std::ssize(steps) != value.shape[0]))
     fail("its weights need one scale, or one for each output");

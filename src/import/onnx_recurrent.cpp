@@ -154,7 +154,7 @@ std::vector<Value> recurrent(Source node, const Operator& op, const std::vector<
     // Nodes that no output needs may still name the cell state, so something of its shape stands in for it.
     cells.push_back(layer.gives_cell ? builder.unsqueeze(result.cell, {0}) : hidden.back());
   }
-  const std::vector<Value> made = {builder.concat(steps, 1), builder.concat(hidden, 0), builder.concat(cells, 0)};
+  std::vector<Value> made = {builder.concat(steps, 1), builder.concat(hidden, 0), builder.concat(cells, 0)};
   if (!is_batch_first) return made;
   return {Builder::transpose(made[0], {2, 0, 1, 3}), Builder::transpose(made[1], {1, 0, 2}),
           Builder::transpose(made[2], {1, 0, 2})};

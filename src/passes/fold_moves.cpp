@@ -33,21 +33,45 @@ class Folder {
   void run() {
     for (Node& node : old_) {
       if (is<Rearrange>(node.op)) fold(node);
+      if (is<Concat>(node.op)) join_unshaped(node);
       // A mover that changes the encoding is a fault, which must stay for the compiler to report.
       const auto is_alike = [&](TensorId id) { return graph_.tensors[id].is_encoded_like(graph_.result(node)); };
-      if (only_moves(node.op) && std::ranges::all_of(node.inputs, is_alike)) movers_[node.output] = &node;
+      if (only_moves(node.op) && std::ranges::all_of(node.inputs, is_alike)) movers_[node.output] = node;
       graph_.nodes.push_back(node);
     }
   }
 
  private:
-  [[nodiscard]] const Node* mover_of(TensorId id) const { return id < std::ssize(movers_) ? movers_[id] : nullptr; }
+  [[nodiscard]] const Node* mover_of(TensorId id) const {
+    return id < std::ssize(movers_) && movers_[id] ? &*movers_[id] : nullptr;
+  }
+
+  TensorId unshaped(TensorId id) {
+    while (mover_of(id) != nullptr && is<Reshape>(mover_of(id)->op) && --allowance_ > 0) id = mover_of(id)->inputs[0];
+    return id;
+  }
+
+  // Layers that a concatenation reads directly can be quantized to its encoding, with no conversion between.
+  void join_unshaped(Node& node) {
+    const std::vector<TensorId> parts = {unshaped(node.inputs[0]), unshaped(node.inputs[1])};
+    const Shape shape = graph_.result(node).shape;
+    const Shape first = graph_.tensors[parts[0]].shape;
+    const Shape second = graph_.tensors[parts[1]].shape;
+    if (parts == node.inputs || first.empty() || first.size() != second.size() ||
+        !std::equal(first.begin(), first.end() - 1, second.begin()) ||
+        element_count({first.begin(), first.end() - 1}) !=
+            element_count({shape.begin(), shape.begin() + as<Concat>(node.op)->axis})) {
+      return;
+    }
+    const TensorId joined = graph_.add_node(node.name, Concat{static_cast<int>(first.size()) - 1}, parts);
+    movers_.resize(graph_.tensors.size());
+    movers_[joined] = graph_.nodes.back();
+    node = {node.name, Reshape{shape}, {joined}, node.output};
+  }
 
   // Where each of the node's values was computed; nothing if no copy lies between, or the search would take too long.
   std::vector<Place> origins_of(const Node& node) {
-    const Node* before = mover_of(node.inputs[0]);
-    while (before != nullptr && is<Reshape>(before->op) && --allowance_ > 0) before = mover_of(before->inputs[0]);
-    if (before == nullptr || graph_.result(node).count() > allowance_) return {};
+    if (mover_of(unshaped(node.inputs[0])) == nullptr || graph_.result(node).count() > allowance_) return {};
     std::vector<Place> places;
     for (int i = 0; i < graph_.result(node).count(); ++i) {
       Place& place = places.emplace_back(source_of(graph_, node, i));
@@ -84,8 +108,8 @@ class Folder {
 
   Graph& graph_;
   std::vector<Node> old_;
-  std::vector<const Node*> movers_;  // by tensor: the node that makes it, if that only moves values
-  int64_t allowance_ = 1 << 22;      // of values to follow
+  std::vector<std::optional<Node>> movers_;  // by tensor: the node that makes it, if that only moves values
+  int64_t allowance_ = 1 << 22;              // of values to follow
 };
 
 }  // namespace
