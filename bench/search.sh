@@ -18,8 +18,9 @@ folder, way = sys.argv[1:]
 seconds = sum(map(float, open(f"{folder}/time").read().split()))
 report = json.load(open(f"{folder}/{way}/search.json"))
 score = report["score"]
-means = [one["validation"][score]["mean"] for one in report["candidates"] if "validation" in one]
 chosen = report["recommended"]
+repeated = [one for one in report["candidates"] if len(one.get("repeats", [])) == len(chosen["repeats"])]
+means = [one["validation"][score]["mean"] for one in repeated]
 print(f"{way}: {seconds:.1f} CPU s; best mean {score} {(min if score == 'rmse' else max)(means):.4f};"
       f" recommends number {chosen['number']}: {chosen['validation'][score]['mean']:.4f}, test {report['test'][score]:.4f}")
 END

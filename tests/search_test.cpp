@@ -102,7 +102,7 @@ TEST_F(Searching, SaysWhyWhenNothingFits) {
 TEST_F(Searching, ResumesAfterKillsAndNoticesChanges) {
   write_project("");
   const json whole = json_of(search("whole"));
-  EXPECT_EQ(whole["jobs_done"], 6 + 6 + 3 + 2 + 1 + 1) << "sizes, two short rounds, the repeats, a cost and a build";
+  EXPECT_EQ(whole["jobs_done"], 6 + 6 + 3 + 2 + 1 + 1 + 1) << "sizes, three rounds, a repeat, a cost and a build";
   Words command = search("killed");
   command.insert(command.begin(), find_program("smidge").value_or("smidge"));
   command.insert(command.begin(), {"env", "TMPDIR=" + at("").string()});

@@ -19,6 +19,7 @@ std::string in_words(std::string metric) {
 std::string score_text(double score) { return fmt::format("{:#.4g}", score); }
 
 std::string spread_text(const Spread& spread) {
+  if (spread.low == spread.high) return score_text(spread.low);
   return fmt::format("{} ({} to {})", score_text(spread.mean), score_text(spread.low), score_text(spread.high));
 }
 
@@ -64,7 +65,7 @@ std::string counts_of(const Results& results) {
 const char* status_of(const Results& results, size_t entry) {
   const Entry& own = results.entries[entry];
   if (entry == results.recommended) return "recommended";
-  if (own.problem.empty()) return own.costs.empty() ? (own.repeats.empty() ? "dropped" : "trained") : "finalist";
+  if (own.problem.empty()) return own.costs.empty() ? "dropped" : "finalist";
   // Sizing keeps an outcome with an error, and one that counts weights got as far as the limits.
   return !own.costs.empty() || (!own.latest.error.empty() && own.latest.work > 0) ? "over a limit" : "failed";
 }
@@ -93,8 +94,8 @@ Summary summary_of(const Results& results) {
       {"Searched", counts_of(results)},
       {"Chosen", fmt::format("{}; seed {}", title_of(results, results.recommended), best.repeats[0].seed)},
       {"Layers", fmt::format("{}", fmt::join(best.latest.layers, ", "))},
-      {"Validation",
-       fmt::format("{} {} over {} seeds", score_name(results), spread_text(best.spread_of(0)), best.repeats.size())},
+      {"Validation", fmt::format("{} {} over {} seed{}", score_name(results), spread_text(best.spread_of(0)),
+                                 best.repeats.size(), best.repeats.size() > 1 ? "s" : "")},
       {"Test", fmt::format("{} {}, scored once", score_name(results), score_text(results.built.metrics[0].second))}};
   lines.insert(lines.end(), results.built.summary.begin(), results.built.summary.end());
   std::set<std::string> explained;

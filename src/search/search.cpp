@@ -30,7 +30,7 @@ class Search {
     Indices queue = size_up();
     const size_t wanted = rules_.finalists > 0 ? rules_.finalists : std::clamp<size_t>(queue.size() / 16, 4, 24);
     if (rules_.exhaustive) {
-      train_in_full(queue);
+      train_in_full(queue, rules_.repeats);
       sort_by_promise(queue);
     } else {
       drop_early(queue, wanted);
@@ -38,7 +38,7 @@ class Search {
     // A finalist that turns out to break a limit gives its place to the next in line.
     for (size_t fitting = 0; fitting < wanted && !queue.empty();) {
       Indices finalists = take_first(queue, wanted - fitting);
-      if (!rules_.exhaustive) train_in_full(finalists);
+      if (!rules_.exhaustive) train_in_full(finalists, rules_.repeats);
       measure_costs(finalists);
       fitting += finalists.size();
     }
@@ -111,7 +111,8 @@ class Search {
   std::vector<Outcome> run_jobs(const std::vector<Job>& jobs, const std::string& purpose) {
     if (jobs.empty()) return {};
     std::vector<Job> left = store_.unfinished(jobs);
-    const size_t known = jobs.size() - left.size();
+    const auto known =
+        std::ranges::count_if(jobs, [&](const Job& job) { return store_.find(key_of(job)).has_value(); });
     tell_(known == 0 ? purpose : fmt::format("{} ({} of {} jobs are already done)", purpose, known, jobs.size()));
     results_.jobs_done += left.size();
     std::ranges::stable_sort(left, {}, &Job::fingerprint);  // so that each dataset is read once
@@ -170,35 +171,43 @@ class Search {
     indices = std::move(sorted);
   }
 
-  // Successive halving, in two cuts of equal ratio. Those that are cut stay in the queue, behind the others.
+  // Successive halving, in three cuts of equal ratio. Those that are cut stay in the queue, behind the others. The last
+  // round is the first of the finalists' repeats.
   void drop_early(Indices& queue, size_t wanted) {
-    if (queue.size() <= wanted) return;
-    const auto look = [&](Indices& indices, int shortening) {
-      run_round(indices, Step::kTrain, shortening,
-                fmt::format("Training {} for 1/{} of the epochs", with_commas(std::ssize(indices)), shortening));
-      sort_by_promise(indices);
-    };
-    look(queue, 16);
-    if (queue.size() <= wanted) return;
-    Indices best = take_first(queue, std::lround(std::ceil(std::sqrt(queue.size() * wanted))));
-    look(best, 4);
-    queue.insert(queue.begin(), best.begin(), best.end());
+    if (queue.empty()) return;
+    const double kept = std::cbrt(static_cast<double>(wanted) / static_cast<double>(queue.size()));
+    auto count = static_cast<double>(queue.size());
+    for (const int shortening : {16, 4, 1}) {
+      if (queue.size() <= wanted) return;
+      Indices best = take_first(queue, std::lround(count));
+      if (shortening == 1) {
+        train_in_full(best, 1);
+      } else {
+        run_round(best, Step::kTrain, shortening,
+                  fmt::format("Training {} for 1/{} of the epochs", with_commas(std::ssize(best)), shortening));
+      }
+      sort_by_promise(best);
+      queue.insert(queue.begin(), best.begin(), best.end());
+      count *= kept;
+    }
   }
 
-  void train_in_full(Indices& indices) {
+  void train_in_full(Indices& indices, int repeats) {
     std::vector<Job> jobs;
     std::vector<uint64_t> seeds;
     for (const size_t index : indices) {
+      entries_[index].repeats.clear();
+      entries_[index].failures.clear();
       const uint64_t first = project_of(entries_[index].choice.settings).train.seed;
-      for (int repeat = 0; repeat < rules_.repeats; ++repeat) {
+      for (int repeat = 0; repeat < repeats; ++repeat) {
         seeds.push_back((first + repeat) & INT64_MAX);
         jobs.emplace_back(job_for(index, Step::kTrain)).settings[{"train", "seed"}] = std::to_string(seeds.back());
       }
     }
     const std::vector<Outcome> outcomes =
-        run_jobs(jobs, fmt::format("Training {} in full, {} times each", indices.size(), rules_.repeats));
+        run_jobs(jobs, fmt::format("Training {} in full, in {} runs", indices.size(), jobs.size()));
     for (size_t i = 0; i < jobs.size(); ++i) {
-      Entry& entry = entries_[indices[i / rules_.repeats]];
+      Entry& entry = entries_[indices[i / repeats]];
       if (outcomes[i].error.empty()) {
         entry.repeats.push_back({seeds[i], key_of(jobs[i]), outcomes[i]});
       } else {

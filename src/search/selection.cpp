@@ -20,7 +20,6 @@ std::vector<size_t> sorted_by(const std::vector<Point>& points, Key key) {
 
 Metrics metrics_of(const Scores& scores) {
   if (scores.task == Task::kRegression) return {{"rmse", scores.rmse}, {"mae", scores.mae}};
-  if (scores.task != Task::kClassification) return {{"f1", scores.f1}, {"accuracy", scores.accuracy}};
   double weighted_f1 = 0;
   double sensitivity = 0;
   double specificity = 0;
