@@ -33,6 +33,9 @@ BENCHMARK_CAPTURE(training, cnn_1d, 128, 6, 6, 10,
 BENCHMARK_CAPTURE(training, cnn_2d, 40, 100, 5, 2,
                   {"conv 8 3x3 relu", "maxpool 2x2", "conv 16 3x3 relu", "maxpool 2x2", "conv 32 3x3 relu",
                    "maxpool 2x2", "dense 32 relu"});
+BENCHMARK_CAPTURE(training, gru, 50, 3, 3, 10, {"batchnorm", "gru 16", "dropout 0.2"});
+BENCHMARK_CAPTURE(training, lstm_stacked, 50, 3, 3, 5, {"batchnorm", "lstm 32", "lstm 16", "dropout 0.2"});
+BENCHMARK_CAPTURE(training, gru_wide, 200, 6, 3, 1, {"batchnorm", "gru 64", "dropout 0.2"});
 
 }  // namespace
 }  // namespace smidge

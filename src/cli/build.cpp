@@ -69,8 +69,8 @@ Action build_command(Command& command) {
             project.overlap = parse_share(text);
             project.hop.reset();
           });
-  setting("--task", "TASK", "classification (the default) or regression",
-          [](Project& project, Text text) { project.task = choose(text, Task::kRegression, "task"); });
+  setting("--task", "TASK", "classification (the default), regression or anomaly",
+          [](Project& project, Text text) { project.task = choose(text, kLastTask, "task"); });
   setting("--split", "BY", "recording, group or time",
           [](Project& project, Text text) { project.split.by = choose(text, SplitBy::kTime, "way to split"); });
   setting("--test", "SHARE", "How much of the data to test on (20%)",

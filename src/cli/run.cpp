@@ -4,6 +4,7 @@
 
 #include "base/progress.h"
 #include "cli/command.h"
+#include "data/anomalies.h"
 #include "data/npy.h"
 #include "data/table.h"
 #include "nn/reduce.h"
@@ -82,7 +83,8 @@ void deliver_results(const Graph& graph, const Bytes& results, bool as_real, con
 class Decisions {
  public:
   Decisions(const Model& model, bool with_json) : model_(model), signal_(signal_of(model)), with_json_(with_json) {
-    csv_.append(signal_.task == Task::kRegression ? "file,start,end,value\n" : "file,start,end,label,confidence\n");
+    const char* answer = signal_.task == Task::kAnomaly ? "label,score" : "label,confidence";
+    csv_.append(fmt::format("file,start,end,{}\n", signal_.task == Task::kRegression ? "value" : answer));
   }
 
   // A file that turns out to be bad leaves none.
@@ -118,6 +120,9 @@ class Decisions {
     Json decision = {{"file", path.string()}, {"start", start / rate}, {"end", (start + model_.window()) / rate}};
     if (signal_.task == Task::kRegression) {
       decision["value"] = outputs[0];
+    } else if (signal_.task == Task::kAnomaly) {
+      decision["label"] = signal_.labels[outputs[0] > 1 ? kAnomalous : kNormal];
+      decision["score"] = std::round(outputs[0] * 1e3) / 1e3;
     } else {
       const auto count = static_cast<int>(outputs.size());
       std::vector<float> shares(count);

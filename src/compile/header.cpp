@@ -5,6 +5,7 @@
 #include <set>
 
 #include "compile/compile.h"
+#include "graph/encoding.h"
 
 namespace smidge {
 namespace {
@@ -74,9 +75,15 @@ class HeaderWriter {
         signal.rate == 0 ? " /* not stated: sample as the recordings were */" : "");
     add("#define {NAME}_WINDOW {} /* samples behind each decision */\n", model_.window());
     add("#define {NAME}_HOP {} /* samples between decisions */\n\n", signal.hop);
-    if (signal.task != Task::kClassification) return;
-    add("/* The output holds a logit for each class. */\n#define {NAME}_CLASS_COUNT {}\nenum {{\n",
-        signal.labels.size());
+    if (signal.task == Task::kRegression) return;
+    if (signal.task == Task::kAnomaly) {
+      add("/* The output is a score. One above the threshold, whose real value is 1, is an anomaly. */\n"
+          "#define {NAME}_THRESHOLD {}\n",
+          encoding_of(model_.graph.output(), {1, 1}).low);
+    } else {
+      add("/* The output holds a logit for each class. */\n");
+    }
+    add("#define {NAME}_CLASS_COUNT {}\nenum {{\n", signal.labels.size());
     std::set<std::string> taken;
     for (size_t i = 0; i < signal.labels.size(); ++i) {
       std::string word = macro_case("LABEL_" + signal.labels[i]);
@@ -117,7 +124,7 @@ class HeaderWriter {
     add("bool {name}_push({name}_stream* stream, const {name}_input_t* sample);\n");
     add("/* These describe the latest decision. */\n");
     add("const {name}_output_t* {name}_stream_output(const {name}_stream* stream);\n");
-    if (signal.task == Task::kClassification) {
+    if (signal.task != Task::kRegression) {
       add("int {name}_class(const {name}_stream* stream); /* -1 before the first */\n");
       add("int {name}_confidence(const {name}_stream* stream); /* percent */\n");
       add("const char* {name}_label(const {name}_stream* stream);\n");

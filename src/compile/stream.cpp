@@ -189,15 +189,22 @@ class StreamWriter {
     const std::string parameter = fmt::format("const {}_stream* stream", name);
     source_.define(fmt::format("const {}_output_t*", name), "stream_output", parameter,
                    fmt::format("  return {};\n", output_));
-    if (signal_.task != Task::kClassification) return;
+    if (signal_.task == Task::kRegression) return;
     const size_t classes = signal_.labels.size();
+    std::string logits = fmt::format("  const auto* logits = {};\n", output_);
+    double step = graph_.output().scale();
+    if (signal_.task == Task::kAnomaly) {
+      logits =
+          fmt::format("  const int32_t logits[] = {{{}, *{}}};\n", encoding_of(graph_.output(), {1, 1}).low, output_);
+      step *= kAnomalyLogitGain;
+    }
     source_.define(
         "int", "class", parameter,
-        fmt::format("  return {} ? smidge::nn::index_of_largest({}, {}) : -1;\n", decided_, output_, classes));
-    const nn::Multiplier octaves = to_multiplier(std::min(graph_.output().scale() * std::numbers::log2e, 32.0));
+        fmt::format("{}  return {} ? smidge::nn::index_of_largest(logits, {}) : -1;\n", logits, decided_, classes));
+    const nn::Multiplier octaves = to_multiplier(std::min(step * std::numbers::log2e, 32.0));
     source_.define("int", "confidence", parameter,
-                   fmt::format("  return {} ? smidge::nn::confidence_percent({}, {}, {{{}, {}}}) : 0;\n", decided_,
-                               output_, classes, octaves.mantissa, octaves.shift));
+                   fmt::format("{}  return {} ? smidge::nn::confidence_percent(logits, {}, {{{}, {}}}) : 0;\n", logits,
+                               decided_, classes, octaves.mantissa, octaves.shift));
     std::vector<std::string> literals(classes);
     std::ranges::transform(signal_.labels, literals.begin(), c_string);
     source_.define("const char*", "class_label", "int index",

@@ -36,6 +36,7 @@ struct ReadSettings {
   std::vector<std::pair<std::string, std::string>> classes;  // labels to keep, and what to call them
   std::string point_length;
   std::string unlabelled;  // the class of all that no label covers
+  Texts normal;            // the healthy classes, for anomaly detection
   Texts test_groups;
   Texts validation_groups;
 };

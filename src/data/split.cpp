@@ -8,6 +8,7 @@
 #include <tuple>
 
 #include "base/error.h"
+#include "data/anomalies.h"
 
 namespace smidge {
 namespace {
@@ -130,6 +131,18 @@ class Splitter {
       notes_.push_back(fmt::format("{} recordings are copies of others, and were left out", copies));
     }
     sort_in_time(usable_);
+    if (dataset_.task == Task::kAnomaly) set_anomalies_aside();
+  }
+
+  // A detector learns nothing from them, so they are all tested on, unless a test side is marked.
+  void set_anomalies_aside() {
+    const bool is_marked = std::ranges::count(usable_, Side::kTest, &Segment::side) > 0;
+    std::ranges::copy_if(usable_, std::back_inserter(anomalies_), [&](const Segment& one) {
+      return one.label == kAnomalous && (!is_marked || one.side == Side::kTest);
+    });
+    std::erase_if(usable_, [](const Segment& one) { return one.label == kAnomalous; });
+    if (usable_.empty()) fail("no recording of a normal class holds a window; check normal under [data]");
+    settings_.validation = 0;  // its threshold comes from all the training data in turn
   }
 
   // In the order of their first recordings.
@@ -248,6 +261,7 @@ class Splitter {
   }
 
   [[nodiscard]] Split finish(Split split) const {
+    append(split.test, anomalies_);
     if (split.test.empty()) fail("no data is left to test on; give the test a share above 0");
     const size_t overlaps = remove_overlaps(split.train, split.test) + remove_overlaps(split.validation, split.test);
     if (overlaps > 0)
@@ -256,7 +270,7 @@ class Splitter {
     remove_overlaps(split.train, split.validation);
     const ClassSizes trained = sizes_of(split.train);
     for (int label = 0; label < std::max<int>(static_cast<int>(dataset_.labels.size()), 1); ++label) {
-      if (!trained.contains(label)) {
+      if (!trained.contains(label) && !(dataset_.task == Task::kAnomaly && label == kAnomalous)) {
         fail("{} has no window of {} samples to train on; record more of it, or shorten the window", class_name(label),
              window_);
       }
@@ -268,6 +282,7 @@ class Splitter {
   SplitSettings settings_;
   size_t window_;
   Segments usable_;
+  Segments anomalies_;
   std::vector<std::string> notes_;
 };
 

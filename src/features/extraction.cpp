@@ -78,7 +78,7 @@ void join_outputs(Graph& front_end, std::span<const Example> windows) {
     std::vector<float> offsets;
     for (const ChannelSummary& channel : summarize_channels(values, values.segments)) {
       const double deviation = std::max<double>(channel.deviation, branch.output().scale());
-      gains.push_back(channel.high > channel.low ? static_cast<float>(1 / deviation) : 0);
+      gains.push_back(static_cast<float>(1 / deviation));
       offsets.push_back(static_cast<float>(-channel.mean * gains.back()));
     }
     const Shape shape = {branch.output().channels()};
@@ -88,6 +88,11 @@ void join_outputs(Graph& front_end, std::span<const Example> windows) {
     front_end.tensors[parts.back()] = {Type::kInt16, branch.output().shape, {0x1p-11F}};  // up to 16 deviations
   }
   front_end.outputs = {front_end.add_concat("features", parts, 1)};
+}
+
+void average_rows(Graph& front_end) {
+  const int rows = front_end.output().shape[0];
+  if (rows > 1) front_end.outputs = {front_end.add_node("window_mean", MovingMeans{{}, {rows}}, front_end.outputs)};
 }
 
 Features features_of(const Graph& front_end, const Dataset& dataset, std::span<const Example> windows) {

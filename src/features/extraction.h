@@ -11,6 +11,9 @@ namespace smidge {
 // Makes one output of a front end's several, each standardised on these windows so that they can share a scale.
 void join_outputs(Graph& front_end, std::span<const Example> windows);
 
+// Leaves a single row, the mean over the window.
+void average_rows(Graph& front_end);
+
 // A dataset whose samples are rows of features, and the windows to cut from it.
 struct Features {
   Dataset dataset;

@@ -265,13 +265,13 @@ std::vector<std::string> audio_features(int window, double rate) {
   return {fmt::format("logmel {} frame={} hop={}", bands, frame, divide_up(frame, 2))};
 }
 
-std::vector<std::string> spectral_features(int window, double rate) {
+std::vector<std::string> spectral_features(int window, double rate, int most_bands) {
   const int frame = default_frame(window, rate);
   const std::string frames = fmt::format("frame={} hop={}", frame, divide_up(frame, 2));
   // A machine's resonances may be anywhere, and the mean of its vibration is only the sensor's offset.
-  if (frame < window) return {"bands 64 " + frames};
+  if (frame < window) return {fmt::format("bands {} {}", most_bands, frames)};
   // Movement lies in the lowest few bins, and its mean is a posture.
-  return {"statistics " + frames, fmt::format("bands {} spacing=log", std::min(frame / 4, 16))};
+  return {"statistics " + frames, fmt::format("bands {} spacing=log", std::min(frame, most_bands) / 4)};
 }
 
 }  // namespace smidge

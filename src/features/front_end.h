@@ -17,6 +17,6 @@ std::string describe_features(const std::vector<std::string>& descriptions);
 
 // What suits sound, and what suits motion and vibration.
 std::vector<std::string> audio_features(int window, double rate);
-std::vector<std::string> spectral_features(int window, double rate);
+std::vector<std::string> spectral_features(int window, double rate, int most_bands = 64);
 
 }  // namespace smidge

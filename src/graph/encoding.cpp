@@ -1,6 +1,7 @@
 #include "graph/encoding.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 #include "base/error.h"
@@ -20,6 +21,11 @@ nn::Multiplier to_multiplier(double factor, int max_shift) {
   }
   if (shift < -31) return {0, 0};
   return {static_cast<int32_t>(mantissa), shift};
+}
+
+signal::Divisor divisor_of(int count, int value_bits) {
+  const int bits = value_bits > 16 ? static_cast<int>(std::bit_width<uint32_t>(count - 1)) : 0;
+  return {bits, static_cast<int32_t>(std::lround(std::ldexp(1.0, 30 + bits) / count))};
 }
 
 nn::Encoding encoding_of(const Tensor& tensor, const Limits& limits) {

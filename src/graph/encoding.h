@@ -8,11 +8,15 @@
 #include "graph/graph.h"
 #include "nn/arithmetic.h"
 #include "nn/window.h"
+#include "signal/arithmetic.h"
 
 namespace smidge {
 
 // Fails if the factor is 2^max_shift or more.
 nn::Multiplier to_multiplier(double factor, int max_shift = 30);
+
+// For a sum of `count` values of this many bits.
+signal::Divisor divisor_of(int count, int value_bits);
 
 nn::Encoding encoding_of(const Tensor& tensor, const Limits& limits = {});
 inline nn::Bounds bounds_of(const Limits& limits) { return {limits.low, limits.high}; }

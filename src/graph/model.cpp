@@ -89,7 +89,7 @@ class Loader {
   }
 
   Signal signal(const stored::Signal& from) {
-    if (from.task() > static_cast<uint8_t>(Task::kRegression)) fail("the task is unknown; a newer Smidge may have it");
+    if (from.task() > static_cast<uint8_t>(kLastTask)) fail("the task is unknown; a newer Smidge may have it");
     Signal signal{
         .task = static_cast<Task>(from.task()), .rate = from.rate(), .hop = from.hop(), .units = text(from.units())};
     for (const flatbuffers::String* entry : *from.channels()) signal.channels.push_back(text(entry));
@@ -108,7 +108,8 @@ void check_signal(const Graph& graph, const Signal& signal) {
                           !graph.output().is_constant() && graph.output().count() == outputs && signal.hop >= 1 &&
                           signal.hop <= shape[0] && signal.rate >= 0 && std::isfinite(signal.rate) &&
                           (signal.channels.empty() || std::ssize(signal.channels) == shape[1]);
-  if (!consistent) fail("the model's window, channels or labels do not match its graph");
+  const bool has_answers = signal.task != Task::kAnomaly || signal.labels.size() == 2;
+  if (!consistent || !has_answers) fail("the model's window, channels or labels do not match its graph");
 }
 
 }  // namespace

@@ -92,6 +92,13 @@ struct Mean : Reduced {
   static constexpr const char* kName = "mean";
 };
 
+// Of all its input's values, times the gain.
+struct RootMeanSquare {
+  static constexpr const char* kName = "rms";
+  float gain = 1;
+  void fields(auto&& visit) { visit("gain", gain); }
+};
+
 // input, gain, offset, mean, variance: each [channels]. It exists only until training ends.
 struct BatchNorm {
   static constexpr const char* kName = "batch_norm";
@@ -232,10 +239,10 @@ struct Lstm : Recurrent {
   }
 };
 
-using Operator =
-    std::variant<Dense, Conv, MaxPool, AveragePool, Mean, BatchNorm, Scale, Detail, Dropout, Add, Subtract, Multiply,
-                 Clamp, LeakyRelu, HardSwish, Convert, Sigmoid, Tanh, Softmax, Argmax, Reshape, Rearrange, Pad, Concat,
-                 Gru, Lstm, Fir, Biquads, MovingMeans, Levels, Ratios, Fourier, LogBands, CosineTransform>;
+using Operator = std::variant<Dense, Conv, MaxPool, AveragePool, Mean, BatchNorm, Scale, Detail, Dropout, Add, Subtract,
+                              Multiply, Clamp, LeakyRelu, HardSwish, Convert, Sigmoid, Tanh, Softmax, Argmax, Reshape,
+                              Rearrange, Pad, Concat, RootMeanSquare, Gru, Lstm, Fir, Biquads, MovingMeans, Levels,
+                              Ratios, Fourier, LogBands, CosineTransform>;
 
 // The operator as its base or its own type T, or null if it is something else.
 template <class T, class AnyOperator>

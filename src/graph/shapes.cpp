@@ -81,6 +81,12 @@ class ShapeRules {
     return broadcast_shape(first, graph_.operand(node_, 1).shape);
   }
 
+  Shape operator()(const RootMeanSquare& op) const {
+    first_of(1);
+    if (!(op.gain > 0)) fail("its gain must be above 0");
+    return {1};
+  }
+
   Shape operator()(const Argmax& /*op*/) const {
     Shape shape = first_of(1);
     if (!shape.empty()) shape.pop_back();

@@ -162,9 +162,15 @@ Build build(const Project& given, const Dataset& dataset, const std::function<vo
   score_on_test(result.fit, dataset, split);
 
   const Design& design = result.fit.design;
-  result.baseline = score_baseline(dataset, spread(cut_windows(dataset, split.train, design.framing), 20'000),
-                                   cut_windows(dataset, split.test, design.framing), window);
+  result.baseline =
+      score_baseline(dataset, spread(cut_windows(dataset, split.train, design.framing), 20'000),
+                     cut_windows(dataset, split.test, design.framing), window, project.detector.false_alarms);
   describe_split(dataset, split, design.framing, result);
+  if (project.task == Task::kAnomaly && (result.train.windows + 1) * project.detector.false_alarms < 1) {
+    result.notes.push_back(
+        fmt::format("{} normal windows cannot show a false-alarm rate under {}, so expect about that",
+                    result.train.windows, percent(1.0 / (result.train.windows + 1))));
+  }
   project.features = design.features;
   project.layers = design.layers;
   project.window = fmt::format("{} samples", window);

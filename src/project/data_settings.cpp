@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "data/anomalies.h"
 #include "data/names.h"
 
 namespace smidge {
@@ -32,11 +33,15 @@ constexpr std::array kRates = {Key<double>{"rate", &ReadSettings::rate},
                                Key<double>{"default_rate", &ReadSettings::default_rate},
                                Key<double>{"resample", &ReadSettings::resample}};
 
-constexpr std::array kLists = {
-    Key<Texts>{"files", &ReadSettings::files},     Key<Texts>{"exclude", &ReadSettings::exclude},
-    Key<Texts>{"join", &ReadSettings::join},       Key<Texts>{"channels", &ReadSettings::channels},
-    Key<Texts>{"columns", &ReadSettings::columns}, Key<Texts>{"time", &ReadSettings::time},
-    Key<Texts>{"missing", &ReadSettings::missing}, Key<Texts>{"label_header", &ReadSettings::label_header}};
+constexpr std::array kLists = {Key<Texts>{"files", &ReadSettings::files},
+                               Key<Texts>{"exclude", &ReadSettings::exclude},
+                               Key<Texts>{"join", &ReadSettings::join},
+                               Key<Texts>{"channels", &ReadSettings::channels},
+                               Key<Texts>{"columns", &ReadSettings::columns},
+                               Key<Texts>{"time", &ReadSettings::time},
+                               Key<Texts>{"missing", &ReadSettings::missing},
+                               Key<Texts>{"normal", &ReadSettings::normal},
+                               Key<Texts>{"label_header", &ReadSettings::label_header}};
 
 constexpr std::array kTexts = {Key<std::string>{"time_format", &ReadSettings::time_format},
                                Key<std::string>{"decimal", &ReadSettings::decimal, check_decimal},
@@ -173,6 +178,11 @@ void write_data_tables(const DataSettings& data, const Path& folder, SettingsWri
 }
 
 Dataset obtain_dataset(DataSettings& data, Task task, bool needs_labels) {
+  if (task == Task::kAnomaly) {
+    Dataset dataset = obtain_dataset(data, Task::kClassification, false);
+    data.reading.normal = mark_anomalies(dataset, data.reading.normal);
+    return dataset;
+  }
   ReadSettings reading = data.reading;
   if (reading.point_length.empty()) reading.point_length = data.window.value_or("");
   Dataset dataset =

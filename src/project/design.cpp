@@ -37,19 +37,29 @@ Design make_design(const Project& project, const std::vector<std::string>& featu
                    const Split& split, const Tensor& input) {
   const int window = input.shape[0];
   Design design{.features = features, .front_end = make_front_end(features, input, project.rate)};
+  const bool detects = dataset.task == Task::kAnomaly;
   std::vector<ChannelSummary> channels;
-  if (features.empty()) {
+  if (features.empty() && !detects) {
     channels = summarize_channels(dataset, split.train);
   } else {
-    const std::vector<Example> sample = spread(cut_windows(dataset, split.train, {window, divide_up(window, 2)}), 1000);
+    const std::vector<Example> sample =
+        spread(cut_windows(dataset, split.train, {window, divide_up(window, detects ? 8 : 2)}), 1000);
     join_outputs(design.front_end, sample);
+    if (detects) within("the mean over the window", [&] { average_rows(design.front_end); });
     const Dataset values = features_of(design.front_end, dataset, sample).dataset;
     channels = summarize_channels(values, values.segments);
   }
-  design.layers = project.layers.value_or(layers_for(design.front_end, dataset.is_audio()));
-  const int outputs = dataset.task == Task::kClassification ? static_cast<int>(dataset.labels.size()) : 1;
-  design.network =
-      make_network(design.layers, design.front_end.output().shape[0], channels, outputs, project.train.seed);
+  const Tensor& rows = design.front_end.output();
+  if (detects) {
+    const Detector kind = project.detector.kind;
+    design.layers =
+        project.layers.value_or(kind == Detector::kAutoencoder ? autoencoder_layers(rows.count()) : Texts());
+    design.network = untrained_detector(kind, design.layers, channels, rows.scale(), project.train.seed);
+  } else {
+    design.layers = project.layers.value_or(layers_for(design.front_end, dataset.is_audio()));
+    const int outputs = dataset.task == Task::kClassification ? static_cast<int>(dataset.labels.size()) : 1;
+    design.network = make_network(design.layers, rows.shape[0], channels, outputs, project.train.seed);
+  }
   design.framing = {window, choose_hop(project, attach(design.front_end, design.network), window)};
   return design;
 }
@@ -59,6 +69,8 @@ std::vector<std::vector<std::string>> features_to_try(const Project& project, co
   if (project.features) return {*project.features};
   if (window < kShortestForSpectra) return {{}};
   if (dataset.is_audio()) return {audio_features(window, project.rate)};
+  // A detector's size grows with the square of its features, and so do the windows that it needs.
+  if (dataset.task == Task::kAnomaly) return {spectral_features(window, project.rate, 16)};
   if (project.layers) return {{}};
   if (window > 256) return {spectral_features(window, project.rate), {}};
   return {{}, spectral_features(window, project.rate)};

@@ -86,6 +86,7 @@ int64_t work_of(const Design& design) {
 }
 
 Fit fit(const Project& project, Design design, const Dataset& dataset, const Split& split, bool to_integers) {
+  if (dataset.task == Task::kAnomaly) return fit_detector(project, std::move(design), dataset, split);
   Fit result{std::move(design)};
   const Framing& framing = result.design.framing;
   if (result.design.features.empty()) {

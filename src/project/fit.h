@@ -14,7 +14,9 @@ struct Fit {
   Scores real_scores;
   Scores scores;
 
-  [[nodiscard]] const Epoch& best_epoch() const { return trained.epochs[trained.best_epoch - 1]; }
+  [[nodiscard]] Epoch best_epoch() const {
+    return trained.epochs.empty() ? Epoch{} : trained.epochs[trained.best_epoch - 1];
+  }
 };
 
 // Without `to_integers` it stops at the float model.
@@ -22,6 +24,9 @@ Fit fit(const Project& project, Design design, const Dataset& dataset, const Spl
 
 // The arithmetic of one window.
 int64_t work_of(const Design& design);
+
+// What `fit` does for anomalies.
+Fit fit_detector(const Project& project, Design design, const Dataset& dataset, const Split& split);
 
 // Puts the best on validation data first. Of two that are as accurate, that is the one with less work to do.
 void rank(std::vector<Fit>& fits, Task task);

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/progress.h"
 #include "base/text.h"
+#include "data/anomalies.h"
 #include "data/names.h"
 #include "data/npy.h"
 #include "graph/executor.h"
@@ -117,7 +118,9 @@ Scores evaluate(const Model& model, Runner& runner, const Path& path, std::vecto
   const Signal& signal = signal_of(model);
   ReadSettings reading = reading_for(signal, path);
   if (reading.point_length.empty()) reading.point_length = std::to_string(model.window());
-  Dataset dataset = load_dataset(path, signal.task, reading);
+  const bool detects = signal.task == Task::kAnomaly;
+  Dataset dataset = load_dataset(path, detects ? Task::kClassification : signal.task, reading, !detects);
+  if (detects) mark_anomalies(dataset, reading.normal);
   notes = dataset.notes;
   for (Recording& recording : dataset.recordings) {
     match_channels(recording, model.graph.input().channels(), signal.channels, "the model");

@@ -16,7 +16,10 @@ int count(Value value, int low, int high) { return static_cast<int>(value.intege
 
 void read_model(Value table, Project& project) {
   table.apply({
-      {"task", [&](Value value) { project.task = choose(value.text(), Task::kRegression, "task"); }},
+      {"task", [&](Value value) { project.task = choose(value.text(), kLastTask, "task"); }},
+      {"detector",
+       [&](Value value) { project.detector.kind = choose(value.text(), Detector::kAutoencoder, "detector"); }},
+      {"false_alarms", [&](Value value) { project.detector.false_alarms = parse_share(value.text()); }},
       {"features", [&](Value value) { project.features = value.is_list() ? value.texts() : Texts{value.text()}; }},
       {"layers", [&](Value value) { project.layers = value.texts(); }},
       {"precision", [&](Value value) { project.precision = choose(value.text(), Precision::kInt16, "precision"); }},
@@ -98,6 +101,10 @@ std::string write_project(const Project& project, const Path& folder) {
   write_data_tables(project, folder, out);
   out.table("model");
   out.quoted("task", name_of(project.task));
+  if (project.task == Task::kAnomaly) {
+    out.quoted("detector", name_of(project.detector.kind));
+    out.plain("false_alarms", project.detector.false_alarms);
+  }
   write_lines("features", project.features, out);
   write_lines("layers", project.layers, out);
   out.quoted("precision", name_of(project.precision));

@@ -9,7 +9,7 @@
 #include "device/profile.h"
 #include "project/data_settings.h"
 #include "quantize/quantize.h"
-#include "train/trainer.h"
+#include "train/detector.h"
 
 namespace smidge {
 
@@ -21,6 +21,7 @@ struct Project : DataSettings {
   std::optional<std::vector<std::string>> features;
   std::optional<std::vector<std::string>> layers;
   Precision precision = Precision::kAutomatic;
+  DetectorSettings detector;
 
   // [train]
   TrainSettings train;

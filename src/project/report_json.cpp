@@ -1,5 +1,6 @@
 #include <nlohmann/json.hpp>
 
+#include "data/anomalies.h"
 #include "project/report.h"
 
 namespace smidge {
@@ -7,7 +8,14 @@ namespace {
 
 Json headline_of(const Scores& scores) {
   if (scores.task == Task::kRegression) return {{"rmse", scores.rmse}, {"mae", scores.mae}};
-  return {{"accuracy", scores.accuracy}, {"recording_accuracy", scores.recording_accuracy}, {"f1", scores.f1}};
+  Json headline = {{"accuracy", scores.accuracy}, {"recording_accuracy", scores.recording_accuracy}};
+  if (scores.task == Task::kClassification || scores.has(kAnomalous)) headline["f1"] = scores.f1;
+  if (scores.task == Task::kAnomaly) {
+    if (scores.has(kNormal)) headline["false_alarm_rate"] = 1 - scores.classes[kNormal].recall;
+    if (scores.has(kAnomalous)) headline["detection_rate"] = scores.classes[kAnomalous].recall;
+    if (scores.has(kNormal) && scores.has(kAnomalous)) headline["auc"] = scores.auc;
+  }
+  return headline;
 }
 
 Json report_of(const FormCost& cost, const Board& board) {
@@ -108,6 +116,7 @@ Json report_of(const Build& build) {
                     {"test_files", build.test_files}};
   report["features"] = build.fit.design.features;
   for (const Trial& trial : build.tried) {
+    if (signal.task == Task::kAnomaly) break;
     Json& entry = report["features_tried"].emplace_back(
         Json{{"features", trial.features}, {"validation_loss", trial.best.validation_loss}});
     if (signal.task == Task::kClassification) entry["validation_accuracy"] = trial.best.validation_accuracy;

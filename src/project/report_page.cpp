@@ -69,11 +69,12 @@ std::string report_page(const Build& build) {
     page += section("Confusion", "Each column counts the windows that were given that class.",
                     confusion_table(build.fit.scores, labels));
   }
-  page += section(
-      "Training",
-      fmt::format("Epoch {} was the best on the validation data. From there, {} more epochs took in that data too.",
-                  build.fit.trained.best_epoch, build.fit.trained.refit_epochs),
-      loss_chart(build.fit.trained));
+  if (build.project.task != Task::kAnomaly)
+    page += section(
+        "Training",
+        fmt::format("Epoch {} was the best on the validation data. From there, {} more epochs took in that data too.",
+                    build.fit.trained.best_epoch, build.fit.trained.refit_epochs),
+        loss_chart(build.fit.trained));
   page += section("Cost by layer", "Modelled cycles for one whole window, and for each multiply. ",
                   table(layer_rows(build.profile)));
   page += section("Rounding by layer",

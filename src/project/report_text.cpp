@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
+#include "data/anomalies.h"
 #include "features/front_end.h"
 #include "project/report.h"
 #include "train/baseline.h"
@@ -8,7 +9,23 @@
 namespace smidge {
 namespace {
 
+std::string alarms_of(const Scores& scores) {
+  std::vector<std::string> parts;
+  const auto add = [&](int label, double share, const char* kind) {
+    if (scores.has(label))
+      parts.push_back(
+          fmt::format("{} of {} {} windows", percent(share), with_commas(scores.classes[label].windows), kind));
+  };
+  add(kNormal, 1 - scores.classes[kNormal].recall, "normal");
+  add(kAnomalous, scores.classes[kAnomalous].recall, "anomalous");
+  return fmt::format("for {}", fmt::join(parts, ", and "));
+}
+
 std::string headline_of(const Scores& scores) {
+  if (scores.task == Task::kAnomaly) {
+    return scores.has(kAnomalous) ? fmt::format("F1 {:.3f}", scores.f1)
+                                  : percent(1 - scores.accuracy) + " false alarms";
+  }
   return scores.task == Task::kRegression ? fmt::format("RMSE {:.4g}", scores.rmse) : percent(scores.accuracy);
 }
 
@@ -25,9 +42,10 @@ std::string size_of(int64_t bytes, int64_t available) {
 
 std::string folds_of(const std::vector<FoldResult>& folds) {
   std::vector<std::string> each;
-  Scores mean{.task = folds[0].scores.task};
+  Scores mean{.task = folds[0].scores.task, .classes = folds[0].scores.classes};
   for (const FoldResult& fold : folds) {
     each.push_back(headline_of(fold.scores));
+    mean.f1 += fold.scores.f1 / static_cast<double>(folds.size());
     mean.accuracy += fold.scores.accuracy / static_cast<double>(folds.size());
     mean.rmse += fold.scores.rmse / static_cast<double>(folds.size());
   }
@@ -59,6 +77,13 @@ std::string percent(double share) { return fmt::format("{:.1f} %", 100 * share);
 double milliseconds(const Board& board, int64_t cycles) { return 1000 * static_cast<double>(cycles) / board.clock; }
 
 Summary summary_of(const Scores& scores) {
+  if (scores.task == Task::kAnomaly) {
+    if (!scores.has(kNormal) || !scores.has(kAnomalous)) return {{"Alarms", alarms_of(scores)}};
+    const double anomalies = scores.classes[kAnomalous].windows;
+    return {{"Alarms", fmt::format("{}; F1 {:.3f}, AUC {:.3f}", alarms_of(scores), scores.f1, scores.auc)},
+            {"Guessing",
+             fmt::format("F1 {:.3f}, by always raising the alarm", 2 * anomalies / (anomalies + scores.windows))}};
+  }
   if (scores.task == Task::kRegression) {
     return {{"Error", fmt::format("RMSE {:.4g}, mean absolute {:.4g}, over {} windows", scores.rmse, scores.mae,
                                   with_commas(scores.windows))},
@@ -118,8 +143,9 @@ Summary summary_of(const Build& build) {
   const Summary scores = summary_of(build.fit.scores);
   lines.push_back(scores[0]);
   lines.emplace_back("Float", headline_of(build.fit.real_scores) + " before conversion to integers");
-  lines.emplace_back("Baseline", fmt::format("{}, by {}", headline_of(build.baseline), kBaselineName));
-  lines.push_back(scores[1]);
+  lines.emplace_back("Baseline",
+                     fmt::format("{}, by {}", headline_of(build.baseline), baseline_name(build.project.task)));
+  lines.insert(lines.end(), scores.begin() + 1, scores.end());
   if (!build.folds.empty()) lines.emplace_back("Folds", folds_of(build.folds));
   lines.push_back(summary_of(build.fit.quantized).at(0));
   const Summary cost = summary_of(build.profile);

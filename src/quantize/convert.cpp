@@ -78,7 +78,7 @@ class Converter {
         output.scales[0] = std::max(output.scale(), 0x1p-15F);  // its state's own
       // Steps far finer than the operands' show nothing more, and would put the multipliers out of range.
       for (const TensorId id : node.inputs) {
-        if (is<Add, Subtract, Clamp, LeakyRelu, HardSwish, Mean>(node.op) && !is_merged_[node.output])
+        if (is<Add, Subtract, Clamp, LeakyRelu, HardSwish, Mean, RootMeanSquare>(node.op) && !is_merged_[node.output])
           output.scales[0] = std::max(output.scale(), graph_.tensors[id].scale() / 4096);
       }
     }

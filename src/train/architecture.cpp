@@ -97,7 +97,8 @@ class NetworkBuilder {
 
   Graph finish(int outputs) {
     name_ = "output";
-    append_dense(outputs);
+    append_dense(outputs == kReconstruction ? graph_.tensors[results_[0]].count() : outputs);
+    if (outputs == kReconstruction) append("errors", Add{}, {results_[0]});  // the layers learn the input's negative
     graph_.outputs = {current_};
     return std::move(graph_);
   }

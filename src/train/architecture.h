@@ -10,6 +10,9 @@
 
 namespace smidge {
 
+// As `outputs`: the errors of a reconstruction of the standardised input.
+constexpr int kReconstruction = 0;
+
 // The graph starts by standardising each channel, and ends in a dense layer with `outputs` units.
 Graph make_network(const std::vector<std::string>& layers, int window, const std::vector<ChannelSummary>& channels,
                    int outputs, uint64_t seed);

@@ -1,9 +1,10 @@
 #include "train/baseline.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "train/architecture.h"
-#include "train/trainer.h"
+#include "train/detector.h"
 
 namespace smidge {
 namespace {
@@ -29,12 +30,31 @@ Dataset statistics_of(const Dataset& dataset, std::span<const Example> examples,
   return statistics;
 }
 
+// For each sample, in deviations from the usual.
+std::vector<float> largest_deviations(const Dataset& statistics, const std::vector<ChannelSummary>& usual) {
+  const std::vector<float>& values = statistics.recordings[0].samples;
+  std::vector<float> largest(values.size() / usual.size());
+  for (size_t i = 0; i < values.size(); ++i) {
+    const ChannelSummary& own = usual[i % usual.size()];
+    const double away = std::abs(values[i] - own.mean) / (own.deviation + 1e-6 * std::abs(own.mean) + 1e-20);
+    largest[i / usual.size()] = std::max(largest[i / usual.size()], static_cast<float>(std::min(away, 1e20)));
+  }
+  return largest;
+}
+
 }  // namespace
 
 Scores score_baseline(const Dataset& dataset, std::span<const Example> training, std::span<const Example> test,
-                      int window) {
+                      int window, double false_alarms) {
   const Dataset known = statistics_of(dataset, training, window);
   const Dataset unknown = statistics_of(dataset, test, window);
+  if (dataset.task == Task::kAnomaly) {
+    const std::vector<ChannelSummary> usual = summarize_channels(known, known.segments);
+    const float limit = threshold_of(largest_deviations(known, usual), false_alarms);
+    std::vector<float> scores = largest_deviations(unknown, usual);
+    for (float& value : scores) value /= std::max(limit, 1e-6F);
+    return score(dataset.task, scores, test);
+  }
   const int outputs = dataset.task == Task::kClassification ? static_cast<int>(dataset.labels.size()) : 1;
   const Trained linear =
       train(make_network({}, 1, summarize_channels(known, known.segments), outputs, 1), known, known.segments, {}, {},

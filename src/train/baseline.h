@@ -4,10 +4,13 @@
 
 namespace smidge {
 
-constexpr const char* kBaselineName = "a linear model on each channel's mean and spread";
+inline const char* baseline_name(Task task) {
+  return task == Task::kAnomaly ? "limits on each channel's mean and spread"
+                                : "a linear model on each channel's mean and spread";
+}
 
 // What a few lines of hand-written firmware would achieve. A network that does no better is not worth its cycles.
 Scores score_baseline(const Dataset& dataset, std::span<const Example> training, std::span<const Example> test,
-                      int window);
+                      int window, double false_alarms = 0);
 
 }  // namespace smidge

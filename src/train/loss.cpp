@@ -29,6 +29,7 @@ Loss::Loss(const Dataset& dataset, const std::vector<Example>& examples, const T
 }
 
 void Loss::measure(const Port& output, std::span<const Example> batch, Tally& tally) {
+  if (task_ == Task::kAnomaly) return mean_square(output, static_cast<int>(batch.size()), tally);
   task_ == Task::kRegression ? squared_error(output, batch, tally) : cross_entropy(output, batch, tally);
 }
 
@@ -58,6 +59,13 @@ void Loss::squared_error(const Port& output, std::span<const Example> batch, Tal
     tally.loss += error * error;
     tally.weight += 1;
   }
+}
+
+void Loss::mean_square(const Port& output, int batch, Tally& tally) {
+  const size_t count = output.count(batch);
+  for (size_t i = 0; i < count; ++i) output.gradients[i] = 2 * output.values[i] / static_cast<float>(count);
+  tally.loss += fastest_array_math().sum_of_squares(count, output.values);
+  tally.weight += static_cast<double>(count);
 }
 
 void Loss::restore_units(Graph& graph) const {

@@ -1,4 +1,5 @@
-// Weighted cross-entropy for classes; squared error on the standardised target for regression.
+// Weighted cross-entropy for classes; squared error on the standardised target for regression; the outputs'
+// mean square for anomalies.
 #pragma once
 
 #include <span>
@@ -29,6 +30,8 @@ class Loss {
  private:
   void cross_entropy(const Port& output, std::span<const Example> batch, Tally& tally);
   void squared_error(const Port& output, std::span<const Example> batch, Tally& tally) const;
+
+  static void mean_square(const Port& output, int batch, Tally& tally);
 
   Task task_;
   float smoothing_;

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "base/parallel.h"
+#include "data/anomalies.h"
 #include "graph/executor.h"
 #include "nn/reduce.h"
 
@@ -51,6 +52,24 @@ void score_classification(std::span<const float> outputs, std::span<const Exampl
   score_classes(scores);
 }
 
+void score_anomalies(std::span<const float> outputs, std::span<const Example> examples, Scores& scores) {
+  std::vector<float> against_threshold;
+  std::vector<float> normal;
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    against_threshold.insert(against_threshold.end(), {1, outputs[i]});
+    if (examples[i].segment->label == kNormal) normal.push_back(outputs[i]);
+  }
+  score_classification(against_threshold, examples, scores);
+  scores.f1 = scores.classes[kAnomalous].f1;
+  std::ranges::sort(normal);
+  const double pairs = static_cast<double>(normal.size()) * scores.classes[kAnomalous].windows;
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    const auto [below, not_above] = std::equal_range(normal.begin(), normal.end(), outputs[i]);
+    const auto beaten = static_cast<double>((below - normal.begin()) + (not_above - normal.begin())) / 2;
+    if (examples[i].segment->label == kAnomalous) scores.auc += ratio(beaten, pairs);
+  }
+}
+
 void score_regression(std::span<const float> outputs, std::span<const Example> examples, Scores& scores) {
   double mean = 0;
   for (const Example& example : examples) mean += static_cast<double>(example.segment->target) / scores.windows;
@@ -91,8 +110,11 @@ std::vector<float> predict(const Graph& graph, std::span<const Example> examples
 
 Scores score(Task task, std::span<const float> outputs, std::span<const Example> examples) {
   Scores scores{.task = task, .windows = static_cast<int>(examples.size())};
-  task == Task::kClassification ? score_classification(outputs, examples, scores)
-                                : score_regression(outputs, examples, scores);
+  switch (task) {
+    case Task::kClassification: score_classification(outputs, examples, scores); break;
+    case Task::kRegression: score_regression(outputs, examples, scores); break;
+    case Task::kAnomaly: score_anomalies(outputs, examples, scores); break;
+  }
   return scores;
 }
 

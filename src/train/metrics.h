@@ -22,14 +22,18 @@ struct Scores {
 
   double accuracy = 0;
   double recording_accuracy = 0;  // each labelled stretch gets the class that most of its windows got
-  double f1 = 0;                  // the mean over the classes that occur
+  double f1 = 0;                  // the mean over the classes that occur; for anomalies, that class's own
   double majority_accuracy = 0;   // of always giving these windows' commonest class
   std::vector<ClassScore> classes;
   std::vector<std::vector<int>> confusion;  // [true class][given class]
 
+  double auc = 0;  // for anomalies: how likely one is to score above a normal window, if there are both
+
   double rmse = 0;
   double mae = 0;
   double deviation = 0;  // the RMSE of always giving these windows' mean
+
+  [[nodiscard]] bool has(int label) const { return classes[label].windows > 0; }
 };
 
 // The windows one after another, as a model's input stores them.

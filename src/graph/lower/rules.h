@@ -22,6 +22,7 @@ Kernel rule(const Layer& layer, const Conv& op);
 Kernel rule(const Layer& layer, const MaxPool& op);
 Kernel rule(const Layer& layer, const AveragePool& op);
 Kernel rule(const Layer& layer, const Mean& op);
+Kernel rule(const Layer& layer, const RootMeanSquare& op);
 Kernel rule(const Layer& layer, const Argmax& op);
 
 Kernel rule(const Layer& layer, const BatchNorm& op);

@@ -1,6 +1,5 @@
 // Rules for the operators on sampled signals.
 #include <algorithm>
-#include <bit>
 #include <cmath>
 #include <numbers>
 
@@ -20,12 +19,6 @@ Kernel for_samples(const Layer& layer, Make make) {
   if (!layer.output.is_encoded_like(signal_result(layer.graph, layer.node)))
     fail("its output has another type or scale than the operator gives");
   return for_type<int16_t, int32_t>(layer.input.type, make);
-}
-
-// For a sum of `count` values of this many bits.
-signal::Divisor divisor_of(int count, int value_bits) {
-  const int bits = value_bits > 16 ? static_cast<int>(std::bit_width<uint32_t>(count - 1)) : 0;
-  return {bits, static_cast<int32_t>(std::lround(std::ldexp(1.0, 30 + bits) / count))};
 }
 
 // The most fractional bits with which a row of weights suits signal::weighted_sum.

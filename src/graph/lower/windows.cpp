@@ -1,11 +1,13 @@
 // Rules for the operators that gather many values into one: convolution, pooling and reductions.
 #include <algorithm>
 #include <bit>
+#include <cmath>
 
 #include "base/error.h"
 #include "graph/lower/rules.h"
 #include "graph/shapes.h"
 #include "nn/convolution.h"
+#include "nn/distance.h"
 #include "nn/pooling.h"
 #include "nn/reduce.h"
 
@@ -76,6 +78,20 @@ Kernel rule(const Layer& layer, const Mean& op) {
     return for_activation(layer.output.type, [&]<class Result>(Result) {
       return SMIDGE_KERNEL("nn/reduce.h", mean, shape, In<Value>{}, layer.input.zero_point, multiplier,
                            encoding_of(layer.output), Out<Result>{});
+    });
+  });
+}
+
+Kernel rule(const Layer& layer, const RootMeanSquare& op) {
+  const int count = layer.input.count();
+  if (layer.is_float())
+    return SMIDGE_KERNEL("nn/distance.h", root_mean_square_float, count, In<float>{}, op.gain, Out<float>{});
+  const nn::Multiplier multiplier = to_multiplier(
+      std::ldexp(static_cast<double>(op.gain) * layer.input.scale() / layer.output.scale(), -nn::kRootBits), 0);
+  return for_activation(layer.input.type, [&]<class Value>(Value) {
+    return for_activation(layer.output.type, [&]<class Result>(Result) {
+      return SMIDGE_KERNEL("nn/distance.h", root_mean_square, count, In<Value>{}, layer.input.zero_point,
+                           divisor_of(count, 32), multiplier, encoding_of(layer.output), Out<Result>{});
     });
   });
 }
