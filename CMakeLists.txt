@@ -2,6 +2,8 @@ cmake_minimum_required(VERSION 3.25)
 project(smidge VERSION 0.1.0 LANGUAGES CXX)
 
 option(SMIDGE_TESTS "Build the tests and benchmarks" ON)
+option(SMIDGE_UNITY "Compile a folder at a time, which is quicker for a whole build and slower for one edit" ON)
+include(cmake/unity.cmake)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)

@@ -8,5 +8,7 @@ scripts/install_packages.sh git clang-format clang-tidy shellcheck
 files() { git ls-files -z --cached --others --exclude-standard "$@"; }
 files '*.cpp' '*.h' | xargs -0 clang-format --dry-run --Werror
 files '*.sh' .ci/run | xargs -0 shellcheck
-files '*.cpp' | xargs -0 -n 1 -P "$(nproc)" clang-tidy -p build --quiet --extra-arg=-Wno-unknown-warning-option 2>&1 |
+# What the build compiles: mostly files that include a whole folder's.
+sed -n 's/^ *"file": "\(.*\)",\?$/\1/p' build/compile_commands.json | sort -u | tr '\n' '\0' |
+  xargs -0 -n 1 -P "$(nproc)" clang-tidy -p build --quiet --extra-arg=-Wno-unknown-warning-option 2>&1 |
   sed '/^[0-9]* warnings\? generated\.$/d'

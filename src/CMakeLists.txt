@@ -53,13 +53,16 @@ target_link_libraries(smidge_data PUBLIC smidge_headers nlohmann_json::nlohmann_
 add_library(smidge_library STATIC ${sources} ${generated}/embedded.cpp ${simd_objects})
 add_dependencies(smidge_library smidge_generated)
 set_target_properties(smidge_library PROPERTIES OUTPUT_NAME smidge)
-target_compile_definitions(smidge_library PUBLIC SMIDGE_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(smidge_library PUBLIC SMIDGE_VERSION="${PROJECT_VERSION}" PRIVATE ONNX_NAMESPACE=onnx ONNX_ML=1)
 target_link_libraries(smidge_library PUBLIC smidge_data PRIVATE ${ONNX_LIBRARY} protobuf::libprotobuf)
 # GCC suspects a variable inside date::from_stream.
 set_source_files_properties(data/timestamps.cpp PROPERTIES COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
-set_source_files_properties(import/onnx.cpp PROPERTIES COMPILE_DEFINITIONS "ONNX_NAMESPACE=onnx;ONNX_ML=1")
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(smidge ${cli_sources})
 target_link_libraries(smidge PRIVATE smidge_library CLI11::CLI11)
 add_dependencies(smidge smidge-emu)
+
+foreach(target smidge_data smidge_library smidge)
+  smidge_compile_by_folder(${target})
+endforeach()

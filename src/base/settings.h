@@ -40,6 +40,7 @@ class SettingValue {
   [[nodiscard]] virtual std::vector<std::string> texts() const = 0;
   [[nodiscard]] virtual double number(double low, double high) const = 0;
   [[nodiscard]] virtual int64_t integer(int64_t low, int64_t high) const = 0;
+  [[nodiscard]] int count(int low, int high) const { return static_cast<int>(integer(low, high)); }
   [[nodiscard]] virtual bool flag() const = 0;
   [[nodiscard]] virtual bool is_table() const = 0;
   [[nodiscard]] virtual bool is_list() const = 0;

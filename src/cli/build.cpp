@@ -10,14 +10,14 @@
 namespace smidge::cli {
 namespace {
 
-struct Options {
+struct BuildOptions {
   Path source;
   Path folder;
   TargetOptions target;
   std::vector<std::function<void(Project&)>> overrides;
 };
 
-void build_and_save(const Options& options, Output& output) {
+void build_and_save(const BuildOptions& options, Output& output) {
   const std::optional<Path> file = project_file_of(options.source);
   Project project = file ? read_project(*file) : Project{{.path = options.source}};
   for (const auto& override : options.overrides) override(project);
@@ -40,7 +40,7 @@ void build_and_save(const Options& options, Output& output) {
 }  // namespace
 
 Action build_command(Command& command) {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<BuildOptions>();
   // A setting is tried at once, so that a bad one is a usage error, and applied once the project file has been read.
   const auto setting = [&](const char* name, const char* value, const char* help,
                            void (*apply)(Project&, const std::string&)) {

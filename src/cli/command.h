@@ -48,6 +48,7 @@ Action boards_command(Command& command);
 Action build_command(Command& command);
 Action compile_command(Command& command);
 Action eval_command(Command& command);
+Action features_command(Command& command);
 Action inspect_command(Command& command);
 Action profile_command(Command& command);
 Action record_command(Command& command);

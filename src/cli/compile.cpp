@@ -7,7 +7,7 @@
 namespace smidge::cli {
 namespace {
 
-struct Options {
+struct CompileOptions {
   ModelOptions model;
   Path folder;
   TargetOptions target;
@@ -16,7 +16,7 @@ struct Options {
   bool print_passes = false;
 };
 
-void compile_and_save(const Options& options, Output& output) {
+void compile_and_save(const CompileOptions& options, Output& output) {
   CompileSettings settings{options.target.required(), options.name};
   if (options.print_passes) {
     settings.observe = [](std::string_view pass, const Graph& graph) {
@@ -52,7 +52,7 @@ void compile_and_save(const Options& options, Output& output) {
 }  // namespace
 
 Action compile_command(Command& command) {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<CompileOptions>();
   options->model.declare(command);
   command.required("-o,--output", "DIR", "Where to write the source files", store(options->folder));
   options->target.declare(command);

@@ -25,6 +25,7 @@ constexpr std::array kCommands = {
     CommandEntry{"profile", "Measure a model's cycles, RAM and flash on the emulator", profile_command},
     CommandEntry{"inspect", "Describe a recording, a folder of them, or a model", inspect_command},
     CommandEntry{"record", "Save a labelled recording from a serial port", record_command},
+    CommandEntry{"features", "Compute filters and features of a recording, as a device would", features_command},
     CommandEntry{"simulate", "Write simulated recordings", simulate_command},
     CommandEntry{"boards", "List the boards and cores", boards_command},
 };

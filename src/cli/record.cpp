@@ -13,7 +13,7 @@
 namespace smidge::cli {
 namespace {
 
-struct Options {
+struct RecordOptions {
   Path port;
   Path folder;
   std::string label;
@@ -31,7 +31,7 @@ double parse_seconds(const std::string& text) {
 }
 
 // Returns false if the port went away.
-bool listen(const SerialPort& port, const Options& options, size_t most_samples, ForwarderRecorder& recorder) {
+bool listen(const SerialPort& port, const RecordOptions& options, size_t most_samples, ForwarderRecorder& recorder) {
   const auto opened = std::chrono::steady_clock::now();
   std::optional<double> started;
   while (!InterruptGuard::take() && recorder.samples() < most_samples) {
@@ -50,7 +50,7 @@ bool listen(const SerialPort& port, const Options& options, size_t most_samples,
   return true;
 }
 
-void record(const Options& options, Output& output) {
+void record(const RecordOptions& options, Output& output) {
   const Path folder = options.folder / options.label;
   check_writable(folder);
   const InterruptGuard guard;
@@ -84,7 +84,7 @@ void record(const Options& options, Output& output) {
 }  // namespace
 
 Action record_command(Command& command) {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<RecordOptions>();
   using Text = const std::string&;
   command.required("PORT", "",
                    "A serial port, such as /dev/ttyACM0, on which a board prints a line of numbers a sample",

@@ -15,7 +15,7 @@
 namespace smidge::cli {
 namespace {
 
-struct Options {
+struct RunOptions {
   ModelOptions model;
   std::vector<Path> inputs;
   Path file;
@@ -25,7 +25,7 @@ struct Options {
 bool is_npy(const Path& path) { return ending_of(path) == ".npy"; }
 
 // For a model of recordings, a .npy file of [samples, channels] is a recording.
-bool holds_cases(const Model& model, const Options& options) {
+bool holds_cases(const Model& model, const RunOptions& options) {
   if (!std::ranges::all_of(options.inputs, is_npy)) return false;
   if (!model.signal) return true;
   if (options.inputs.size() > 1) return false;
@@ -39,7 +39,7 @@ void announce(const Path& file, const std::string& what, Output& output) {
   output.json["files"].push_back(file.string());
 }
 
-void deliver(const Options& options, const std::string& content, const std::string& what, Output& output) {
+void deliver(const RunOptions& options, const std::string& content, const std::string& what, Output& output) {
   if (options.file.empty()) {
     output.text = content;
     return;
@@ -49,7 +49,8 @@ void deliver(const Options& options, const std::string& content, const std::stri
 }
 
 // Real inputs get real results.
-void deliver_results(const Graph& graph, const Bytes& results, bool as_real, const Options& options, Output& output) {
+void deliver_results(const Graph& graph, const Bytes& results, bool as_real, const RunOptions& options,
+                     Output& output) {
   std::vector<Array> arrays;
   for (size_t i = 0; i < graph.outputs.size(); ++i) {
     Array& array = arrays.emplace_back(output_array(graph, results, i));
@@ -166,7 +167,7 @@ void save_raw_outputs(const Model& model, Runner& runner, const Path& recording,
   announce(file, fmt::format("{} results", shape[0]), output);
 }
 
-void run_recordings(const Model& model, Runner& runner, const Options& options, Output& output) {
+void run_recordings(const Model& model, Runner& runner, const RunOptions& options, Output& output) {
   const std::vector<Path> files = expand_folders(options.inputs, &signal_of(model));
   const auto is_output = [&](const Path& file) {
     std::error_code absent;
@@ -209,7 +210,7 @@ void run_recordings(const Model& model, Runner& runner, const Options& options, 
 }  // namespace
 
 Action run_command(Command& command) {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<RunOptions>();
   options->model.declare(command);
   command.repeated("INPUT", "", "Recordings or folders of them; or a .npy file of cases for each of the model's inputs",
                    [options](const std::string& path) { options->inputs.emplace_back(path); });

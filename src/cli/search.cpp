@@ -7,7 +7,7 @@
 namespace smidge::cli {
 namespace {
 
-struct Options {
+struct SearchOptions {
   Path source;
   Path folder;
   Path data;
@@ -32,7 +32,7 @@ std::string text_of(const search::Results& results, const Path& folder) {
   return text + "\n" + to_text(summary);
 }
 
-void search_and_save(const Options& options, Output& output) {
+void search_and_save(const SearchOptions& options, Output& output) {
   if (options.is_slurm_task) return search::run_slurm_task(options.source);
   const std::optional<Path> file = project_file_of(options.source);
   if (!file) throw UsageError("a search needs a project file, or a folder that holds a project.toml");
@@ -49,7 +49,7 @@ void search_and_save(const Options& options, Output& output) {
 }  // namespace
 
 Action search_command(Command& command) {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<SearchOptions>();
   command.required("PROJECT", "", "A project file, in which settings may be lists", store(options->source));
   command.required("-o,--output", "DIR", "Where to write the results. A search that was stopped there is resumed",
                    store(options->folder));

@@ -10,15 +10,15 @@ namespace smidge::passes {
 namespace {
 
 // The lowest and highest of a tensor's values that anything reads.
-struct Span {
+struct StepRange {
   int first = std::numeric_limits<int>::max();
   int last = -1;
 
-  void cover(Span other) { *this = {std::min(first, other.first), std::max(last, other.last)}; }
+  void cover(StepRange other) { *this = {std::min(first, other.first), std::max(last, other.last)}; }
 };
 
-Span span_of(const Rearrange& op) {
-  Span span{op.offset, op.offset};
+StepRange span_of(const Rearrange& op) {
+  StepRange span{op.offset, op.offset};
   for (size_t axis = 0; axis < op.shape.size(); ++axis)
     (op.strides[axis] < 0 ? span.first : span.last) += op.strides[axis] * (op.shape[axis] - 1);
   return span;
@@ -34,8 +34,8 @@ std::vector<TensorId> originals_in(const Graph& graph) {
   return originals;
 }
 
-std::vector<Span> spans_read(const Graph& graph, const std::vector<TensorId>& originals) {
-  std::vector<Span> spans(graph.tensors.size());
+std::vector<StepRange> spans_read(const Graph& graph, const std::vector<TensorId>& originals) {
+  std::vector<StepRange> spans(graph.tensors.size());
   const auto read_all = [&](TensorId id) { spans[originals[id]].cover({0, graph.tensors[id].count() - 1}); };
   std::ranges::for_each(graph.outputs, read_all);
   for (const Node& node : graph.nodes) {
@@ -52,7 +52,7 @@ std::vector<Span> spans_read(const Graph& graph, const std::vector<TensorId>& or
 
 void keep_last_steps(Graph& graph) {
   const std::vector<TensorId> originals = originals_in(graph);
-  const std::vector<Span> spans = spans_read(graph, originals);
+  const std::vector<StepRange> spans = spans_read(graph, originals);
   std::vector<int> dropped(graph.tensors.size(), -1);  // by shortened tensor: how many values it lost at its start
   for (Node& node : std::exchange(graph.nodes, {})) {
     const TensorId source = originals[node.inputs[0]];

@@ -3,6 +3,7 @@
 #include <xxhash.h>
 
 #include <algorithm>
+#include <cmath>
 #include <nlohmann/json.hpp>
 #include <set>
 
@@ -100,6 +101,18 @@ bool may_replace(const Path& file) {
 }
 
 }  // namespace
+
+Scores pooled(const std::vector<FoldResult>& folds) {
+  Scores all{.task = folds[0].scores.task, .classes = folds[0].scores.classes};
+  for (const FoldResult& fold : folds) all.windows += fold.scores.windows;
+  for (const FoldResult& fold : folds) {
+    const double share = static_cast<double>(fold.scores.windows) / all.windows;
+    all.accuracy += share * fold.scores.accuracy;
+    all.f1 += share * fold.scores.f1;
+    all.rmse = std::hypot(all.rmse, std::sqrt(share) * fold.scores.rmse);
+  }
+  return all;
+}
 
 void check_learnable(const Dataset& dataset) {
   if (dataset.task == Task::kClassification && dataset.labels.size() < 2) {

@@ -17,6 +17,9 @@ struct FoldResult {
   Scores scores;
 };
 
+// The headline scores of all the folds, each weighted by its windows.
+Scores pooled(const std::vector<FoldResult>& folds);
+
 // A design that was trained, with its best epoch on validation data.
 struct Trial {
   std::vector<std::string> features;

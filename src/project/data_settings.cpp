@@ -53,8 +53,6 @@ constexpr std::array kTexts = {Key<std::string>{"time_format", &ReadSettings::ti
                                Key<std::string>{"point_length", &ReadSettings::point_length, check_length},
                                Key<std::string>{"unlabelled", &ReadSettings::unlabelled}};
 
-int count(Value value, int low, int high) { return static_cast<int>(value.integer(low, high)); }
-
 Texts one_or_more(Value value) { return value.is_list() ? value.texts() : Texts{value.text()}; }
 
 std::string duration(Value value) {
@@ -74,7 +72,7 @@ SimulationSettings read_simulation(Value table) {
   table.apply({
       {"name", set_name},
       {"seed", [&](Value value) { settings.seed = value.integer(0, INT64_MAX); }},
-      {"recordings", [&](Value value) { settings.recordings = count(value, 1, 100'000); }},
+      {"recordings", [&](Value value) { settings.recordings = value.count(1, 100'000); }},
       {"seconds", [&](Value value) { settings.seconds = value.number(1, 100'000); }},
       {"noise", [&](Value value) { settings.noise = value.number(0, 10'000); }},
   });
@@ -157,7 +155,7 @@ void read_split_table(const SettingValue& table, DataSettings& data) {
       {"validation", [&](Value value) { data.split.validation = parse_share(value.text()); }},
       {"test_groups", [&](Value value) { data.reading.test_groups = one_or_more(value); }},
       {"validation_groups", [&](Value value) { data.reading.validation_groups = one_or_more(value); }},
-      {"folds", [&](Value value) { data.folds = count(value, 2, 1000); }},
+      {"folds", [&](Value value) { data.folds = value.count(2, 1000); }},
   });
 }
 

@@ -12,8 +12,6 @@ namespace {
 
 using Value = const SettingValue&;
 
-int count(Value value, int low, int high) { return static_cast<int>(value.integer(low, high)); }
-
 void read_model(Value table, Project& project) {
   table.apply({
       {"task", [&](Value value) { project.task = choose(value.text(), kLastTask, "task"); }},
@@ -28,8 +26,8 @@ void read_model(Value table, Project& project) {
 
 void read_train(Value table, TrainSettings& train) {
   table.apply({
-      {"epochs", [&](Value value) { train.epochs = count(value, 1, 1'000'000); }},
-      {"batch", [&](Value value) { train.batch = count(value, 1, 65'536); }},
+      {"epochs", [&](Value value) { train.epochs = value.count(1, 1'000'000); }},
+      {"batch", [&](Value value) { train.batch = value.count(1, 65'536); }},
       {"learning_rate", [&](Value value) { train.learning_rate = value.number(1e-9, 1e3); }},
       {"weight_decay", [&](Value value) { train.weight_decay = value.number(0, 10); }},
       {"label_smoothing", [&](Value value) { train.label_smoothing = value.number(0, 0.9); }},
@@ -37,7 +35,7 @@ void read_train(Value table, TrainSettings& train) {
       {"schedule", [&](Value value) { train.schedule = choose(value.text(), RateSchedule::kPlateau, "schedule"); }},
       {"balance_classes", [&](Value value) { train.balance_classes = value.flag(); }},
       {"refit", [&](Value value) { train.refit = value.flag(); }},
-      {"patience", [&](Value value) { train.patience = count(value, 1, 1'000'000); }},
+      {"patience", [&](Value value) { train.patience = value.count(1, 1'000'000); }},
       {"seed", [&](Value value) { train.seed = value.integer(0, INT64_MAX); }},
   });
 }

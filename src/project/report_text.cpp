@@ -21,7 +21,7 @@ std::string alarms_of(const Scores& scores) {
   return fmt::format("for {}", fmt::join(parts, ", and "));
 }
 
-std::string headline_of(const Scores& scores) {
+std::string headline_text(const Scores& scores) {
   if (scores.task == Task::kAnomaly) {
     return scores.has(kAnomalous) ? fmt::format("F1 {:.3f}", scores.f1)
                                   : percent(1 - scores.accuracy) + " false alarms";
@@ -40,16 +40,12 @@ std::string size_of(int64_t bytes, int64_t available) {
   return fmt::format("{} of {}", format_bytes(bytes), format_bytes(available));
 }
 
+// A fold that holds a single group is named after it.
 std::string folds_of(const std::vector<FoldResult>& folds) {
   std::vector<std::string> each;
-  Scores mean{.task = folds[0].scores.task, .classes = folds[0].scores.classes};
-  for (const FoldResult& fold : folds) {
-    each.push_back(headline_of(fold.scores));
-    mean.f1 += fold.scores.f1 / static_cast<double>(folds.size());
-    mean.accuracy += fold.scores.accuracy / static_cast<double>(folds.size());
-    mean.rmse += fold.scores.rmse / static_cast<double>(folds.size());
-  }
-  return fmt::format("{} on average ({})", headline_of(mean), fmt::join(each, ", "));
+  for (const FoldResult& fold : folds)
+    each.push_back((fold.groups.size() == 1 ? fold.groups[0] + ": " : "") + headline_text(fold.scores));
+  return fmt::format("{} over all their windows ({})", headline_text(pooled(folds)), fmt::join(each, ", "));
 }
 
 std::string features_of(const Build& build) {
@@ -142,9 +138,9 @@ Summary summary_of(const Build& build) {
   lines.emplace_back("Features", features_of(build));
   const Summary scores = summary_of(build.fit.scores);
   lines.push_back(scores[0]);
-  lines.emplace_back("Float", headline_of(build.fit.real_scores) + " before conversion to integers");
+  lines.emplace_back("Float", headline_text(build.fit.real_scores) + " before conversion to integers");
   lines.emplace_back("Baseline",
-                     fmt::format("{}, by {}", headline_of(build.baseline), baseline_name(build.project.task)));
+                     fmt::format("{}, by {}", headline_text(build.baseline), baseline_name(build.project.task)));
   lines.insert(lines.end(), scores.begin() + 1, scores.end());
   if (!build.folds.empty()) lines.emplace_back("Folds", folds_of(build.folds));
   lines.push_back(summary_of(build.fit.quantized).at(0));

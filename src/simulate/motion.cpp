@@ -10,10 +10,10 @@
 namespace smidge {
 namespace {
 
-constexpr double kRate = 50;
+constexpr double kWristRate = 50;
 constexpr double kCountsPerG = 4096;             // a range of 8 g in 16 bits
 constexpr double kCountsPerRadianASecond = 939;  // 2,000 degrees a second
-constexpr double kTurn = 2 * std::numbers::pi;
+constexpr double kFullTurn = 2 * std::numbers::pi;
 
 // The forearm swings about its z axis, and each swing brings two jolts along gravity.
 struct Movement {
@@ -31,13 +31,13 @@ constexpr std::array kMovements = {
 };
 
 // Each recording is another wearer, with their own pace, vigour and fit of the strap.
-std::vector<float> record(const Movement& movement, const SimulationSettings& settings, Random& random) {
+std::vector<float> record_movement(const Movement& movement, const SimulationSettings& settings, Random& random) {
   const double hertz = movement.hertz * random.uniform(0.8, 1.2);
   const double swing = movement.swing * random.uniform(0.6, 1.4);
   const double jolt = movement.jolt * random.uniform(0.6, 1.4);
   const double pitch = movement.pitch + 0.35 * random.normal();
   const double roll = 0.4 * random.normal();
-  double phase = random.uniform(0, kTurn);
+  double phase = random.uniform(0, kFullTurn);
   double drift = 0;
   std::vector<float> samples;
   const auto add_vector = [&](double x, double y, double z, double counts, double noise) {
@@ -45,10 +45,10 @@ std::vector<float> record(const Movement& movement, const SimulationSettings& se
       samples.push_back(as_count((value + settings.noise * noise * random.normal()) * counts));
     }
   };
-  for (int i = 0; i < static_cast<int>(settings.seconds * kRate); ++i) {
+  for (int i = 0; i < static_cast<int>(settings.seconds * kWristRate); ++i) {
     drift = 0.98 * drift + 0.015 * random.normal();
-    const double pace = kTurn * hertz * (1 + drift);
-    phase += pace / kRate;
+    const double pace = kFullTurn * hertz * (1 + drift);
+    phase += pace / kWristRate;
     const double angle = pitch + swing * std::sin(phase);
     const double turning = swing * pace * std::cos(phase);
     const double upward = 1 + jolt * (std::sin(2 * phase) + 0.4 * std::sin(4 * phase + 1));
@@ -64,12 +64,12 @@ std::vector<float> record(const Movement& movement, const SimulationSettings& se
 
 Simulation simulate_motion(const SimulationSettings& settings) {
   Random random(settings.seed);
-  Simulation simulation{.rate = kRate, .units = "counts: 4096 to a g, 939 to a rad/s"};
+  Simulation simulation{.rate = kWristRate, .units = "counts: 4096 to a g, 939 to a rad/s"};
   for (const Movement& movement : kMovements) {
     for (int number = 1; number <= settings.recordings; ++number) {
       const Path path = Path(movement.name) / fmt::format("simulated{:03}.csv", number);
       simulation.recordings.push_back(
-          {path, 6, {"ax", "ay", "az", "gx", "gy", "gz"}, record(movement, settings, random)});
+          {path, 6, {"ax", "ay", "az", "gx", "gy", "gz"}, record_movement(movement, settings, random)});
       simulation.labels.push_back({.file = path, .label = movement.name, .origin = "the simulation"});
     }
   }

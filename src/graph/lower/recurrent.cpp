@@ -49,7 +49,7 @@ std::vector<float> float_weights(const Cell& cell) {
 }
 
 // The most fractional bits with which every weight fits 16 bits, and no input can take a gate's sum out of 32.
-int weight_bits(const Cell& cell) {
+int gate_weight_bits(const Cell& cell) {
   double largest = 1e-9;
   double largest_sum = 1e-9;
   for (size_t row = 0; row < cell.input.biases.size(); ++row) {
@@ -102,7 +102,7 @@ std::vector<int32_t> integer_weights(const Cell& cell, int bits) {
 
 // A line between two points of the curve lies all on one side of it, and a cell adds that error up over its steps.
 // So each entry is moved by the lines' mean error, which is a twelfth of the second difference.
-std::vector<uint16_t> sigmoid_table() {
+std::vector<uint16_t> gate_table() {
   const auto exact = [](int i) { return 32768 / (1 + std::exp(-i / 8.0)); };
   std::vector<uint16_t> table;
   for (int i = -nn::kSigmoidIntervals / 2; i <= nn::kSigmoidIntervals / 2; ++i) {
@@ -123,7 +123,7 @@ Kernel integer_cell(const Layer& layer, const Lstm& settings, Make make) {
   Cell cell(layer);
   cell.input.reach = reach_of(layer.input);
   if (settings.feeds_output != 0) cell.state.reach = reach_of(layer.output);
-  const int bits = weight_bits(cell);
+  const int bits = gate_weight_bits(cell);
   const double gain = 0x1p-15 / layer.output.scale();
   const int output_shift = std::min(std::ilogb(INT16_MAX / gain), 30);
   if (output_shift < 0) fail("its output's scale is too fine");
@@ -162,7 +162,7 @@ Kernel rule(const Layer& layer, const Gru& /*op*/) {
   return integer_cell(
       layer, {},
       []<class Value, class Result>(Value, Result, const auto& shape, const auto& weights, const auto& scales) {
-        return SMIDGE_KERNEL("nn/recurrent.h", gru, shape, In<Value>{}, weights, scales, sigmoid_table(),
+        return SMIDGE_KERNEL("nn/recurrent.h", gru, shape, In<Value>{}, weights, scales, gate_table(),
                              Call::Scratch{nn::recurrent_scratch_bytes(shape)}, Call::State{nn::gru_state_bytes(shape)},
                              Out<Result>{});
       });
@@ -179,7 +179,7 @@ Kernel rule(const Layer& layer, const Lstm& op) {
   return integer_cell(
       layer, op,
       []<class Value, class Result>(Value, Result, const auto& shape, const auto& weights, const auto& scales) {
-        return SMIDGE_KERNEL("nn/recurrent.h", lstm, shape, In<Value>{}, weights, scales, sigmoid_table(),
+        return SMIDGE_KERNEL("nn/recurrent.h", lstm, shape, In<Value>{}, weights, scales, gate_table(),
                              Call::Scratch{nn::recurrent_scratch_bytes(shape)},
                              Call::State{nn::lstm_state_bytes(shape)}, Out<Result>{});
       });
