@@ -26,7 +26,7 @@ TEST_F(RealData, Activities) {
   const nlohmann::json report =
       json_of({"build", at("activities"), "--rate", "50", "--window", "2.56s", "--core", "m0plus", "-o", at("out")});
   EXPECT_EQ(report["windows"], 2996);
-  EXPECT_GE(report["accuracy"], 0.95);
+  EXPECT_GE(report["accuracy"], 0.96);
   EXPECT_NEAR(report["accuracy"], report["float"]["accuracy"], 0.005);
   EXPECT_LE(report["flash_bytes"], 32 * 1024);
   EXPECT_LE(report["ram_bytes"], 4 * 1024);
@@ -46,6 +46,20 @@ window = 2048
 test_groups = )") + load);
     EXPECT_GE(json_of({"build", project, "-o", at("out")})["accuracy"], 0.97) << load;
   }
+}
+
+TEST_F(RealData, PumpMotorsLeavingOutEachGroup) {
+  unpack("pump/pump-motors.tar.xz");
+  const Path project = put("project.toml", R"([data]
+path = "pump-motors/groups.csv"
+rate = "1 kHz"
+[split]
+folds = 7
+[model]
+features = ["statistics", "bands 16"])");
+  const nlohmann::json report = json_of({"build", project, "-o", at("out")});
+  EXPECT_EQ(report["folds"][0]["groups"].size(), 1);
+  EXPECT_GE(report["over_folds"]["accuracy"], 0.70);
 }
 
 TEST_F(RealData, TheReferenceMeterCountsTheSameCycles) {

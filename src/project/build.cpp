@@ -103,12 +103,19 @@ bool may_replace(const Path& file) {
 }  // namespace
 
 Scores pooled(const std::vector<FoldResult>& folds) {
-  Scores all{.task = folds[0].scores.task, .classes = folds[0].scores.classes};
+  Scores all{.task = folds[0].scores.task, .classes = std::vector<ClassScore>(folds[0].scores.classes.size())};
   for (const FoldResult& fold : folds) all.windows += fold.scores.windows;
   for (const FoldResult& fold : folds) {
     const double share = static_cast<double>(fold.scores.windows) / all.windows;
     all.accuracy += share * fold.scores.accuracy;
+    all.recording_accuracy += share * fold.scores.recording_accuracy;
     all.f1 += share * fold.scores.f1;
+    all.auc += share * fold.scores.auc;
+    all.mae += share * fold.scores.mae;
+    for (size_t i = 0; i < all.classes.size(); ++i) {
+      all.classes[i].windows += fold.scores.classes[i].windows;
+      all.classes[i].recall += share * fold.scores.classes[i].recall;
+    }
     all.rmse = std::hypot(all.rmse, std::sqrt(share) * fold.scores.rmse);
   }
   return all;

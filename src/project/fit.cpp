@@ -9,6 +9,9 @@
 namespace smidge {
 namespace {
 
+// In validation accuracy: another seed moves it by about this much.
+constexpr double kChanceDifference = 0.005;
+
 // Judges integer graphs against the float one, on windows that are not test data. A model is too sure of the windows
 // that it has learnt for rounding to show there, so an integer graph's errors are added to the outputs of the model
 // as it was before it learnt the validation windows.
@@ -106,15 +109,18 @@ Fit fit(const Project& project, Design design, const Dataset& dataset, const Spl
 }
 
 void rank(std::vector<Fit>& fits, Task task) {
+  double as_good = 0;
+  for (const Fit& one : fits) as_good = std::max(as_good, one.best_epoch().validation_accuracy - kChanceDifference);
   std::ranges::stable_sort(fits, {}, [&](const Fit& one) {
-    const Epoch& best = one.best_epoch();
-    return std::pair(task == Task::kClassification ? -best.validation_accuracy : best.validation_loss,
-                     work_of(one.design));
+    const Epoch best = one.best_epoch();
+    return std::pair(
+        task == Task::kClassification ? -std::min(best.validation_accuracy, as_good) : best.validation_loss,
+        work_of(one.design));
   });
 }
 
 bool could_beat(const Design& design, const Fit& rival) {
-  return rival.best_epoch().validation_accuracy < 1 || work_of(design) < work_of(rival.design);
+  return rival.best_epoch().validation_accuracy < 1 - kChanceDifference || work_of(design) < work_of(rival.design);
 }
 
 void score_on_test(Fit& fit, const Dataset& dataset, const Split& split) {

@@ -28,7 +28,7 @@ int64_t work_of(const Design& design);
 // What `fit` does for anomalies.
 Fit fit_detector(const Project& project, Design design, const Dataset& dataset, const Split& split);
 
-// Puts the best on validation data first. Of two that are as accurate, that is the one with less work to do.
+// Puts the best on validation data first. Of two that are about as accurate, that is the one with less work to do.
 void rank(std::vector<Fit>& fits, Task task);
 bool could_beat(const Design& design, const Fit& rival);
 

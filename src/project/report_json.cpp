@@ -132,6 +132,7 @@ Json report_of(const Build& build) {
     entry["groups"] = fold.groups;
     report["folds"].push_back(std::move(entry));
   }
+  if (!build.folds.empty()) report["over_folds"] = headline_of(pooled(build.folds));
   report["notes"] = build.notes;
   return report;
 }
