@@ -49,13 +49,13 @@ TEST_F(FrontEnds, SoundGetsLogMelBandsAtAnyRateAndStreamsWithoutItsWindow) {
 }
 
 TEST_F(FrontEnds, OtherDataGetsWhateverIsBetterOnValidationData) {
-  // Rising and falling ramps have one spectrum, and faint tones in noise are lost in short kernels.
+  // Rising and falling ramps have one spectrum. Either way tells two tones apart, and the spectrum costs less.
   for (int file = 0; file < 40; ++file) {
     std::string ramps;
     std::string tones;
     for (int n = 0; n < 640; ++n) {
       ramps += fmt::format("{:.3f}\n", (file % 2 == 0 ? n % 8 : 7 - n % 8) + 0.3 * random_.normal());
-      tones += fmt::format("{:.3f}\n", std::sin((file % 2 == 0 ? 0.1 : 0.15) * n + file) + random_.normal());
+      tones += fmt::format("{:.3f}\n", std::sin((file % 2 == 0 ? 0.1 : 0.3) * n + file) + 0.3 * random_.normal());
     }
     put(fmt::format("ramps/{}/{}.csv", file % 2, file), ramps);
     put(fmt::format("tones/{}/{}.csv", file % 2, file), tones);

@@ -137,9 +137,8 @@ void check_learnable(const Dataset& dataset) {
 
 // An untrained int8 twin is about the least that the model can need.
 void check_size_early(const Design& design, const Target& target, const Budget& budget) {
-  const std::vector<float> silence(design.network.input().count());
-  const Quantized twin =
-      quantize(design.network, {silence}, {.precision = Precision::kInt8, .input = design.front_end.output()});
+  const Quantized twin = quantize(design.network, {design.some_inputs.begin(), design.some_inputs.end()},
+                                  {.precision = Precision::kInt8, .input = design.front_end.output()});
   check_could_fit(compile({attach(design.front_end, twin.graph)}, {{target.board, Goal::kRam}}), budget);
 }
 

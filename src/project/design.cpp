@@ -35,20 +35,20 @@ std::vector<std::string> layers_for(const Graph& front_end, bool is_audio) {
 
 Design make_design(const Project& project, const std::vector<std::string>& features, const Dataset& dataset,
                    const Split& split, const Tensor& input) {
+  constexpr size_t kFewInputs = 8;
   const int window = input.shape[0];
   Design design{.features = features, .front_end = make_front_end(features, input, project.rate)};
   const bool detects = dataset.task == Task::kAnomaly;
-  std::vector<ChannelSummary> channels;
-  if (features.empty() && !detects) {
-    channels = summarize_channels(dataset, split.train);
-  } else {
-    const std::vector<Example> sample =
-        spread(cut_windows(dataset, split.train, {window, divide_up(window, detects ? 8 : 2)}), 1000);
-    join_outputs(design.front_end, sample);
-    if (detects) within("the mean over the window", [&] { average_rows(design.front_end); });
-    const Dataset values = features_of(design.front_end, dataset, sample).dataset;
-    channels = summarize_channels(values, values.segments);
-  }
+  const bool is_raw = features.empty() && !detects;
+  const std::vector<Example> sample = spread(
+      cut_windows(dataset, split.train, {window, divide_up(window, detects ? 8 : 2)}), is_raw ? kFewInputs : 1000);
+  join_outputs(design.front_end, sample);
+  if (detects) within("the mean over the window", [&] { average_rows(design.front_end); });
+  const Features values = features_of(design.front_end, dataset, sample);
+  const std::vector<ChannelSummary> channels =
+      is_raw ? summarize_channels(dataset, split.train) : summarize_channels(values.dataset, values.dataset.segments);
+  for (const Example& one : spread(cut_windows(values.dataset, values.dataset.segments, values.framing), kFewInputs))
+    design.some_inputs.emplace_back(one.samples, one.samples + design.front_end.output().count());
   const Tensor& rows = design.front_end.output();
   if (detects) {
     const Detector kind = project.detector.kind;

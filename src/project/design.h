@@ -11,6 +11,7 @@ struct Design {
   Graph front_end;  // from integer samples; without features it has no nodes
   Graph network;    // untrained, in floats, from the front end's output
   Framing framing;
+  std::vector<std::vector<float>> some_inputs;  // of the network, from a few training windows
 };
 
 // In samples.
