@@ -64,6 +64,13 @@ TEST_F(GeneratedSource, TwoModelsLinkIntoOneImageWithoutTheCLibrary) {
                     Not(HasSubstr("__aeabi_d"))));
 }
 
+TEST_F(GeneratedSource, NeedsNoUnwinderWhereExceptionsAreAllowed) {
+  write(signal_model({"conv 4 3 relu", "gru 2"}, 8, 2, 4), "model", "m0plus");
+  succeed({"arm-none-eabi-g++", "-std=c++17", "-mcpu=cortex-m0plus", "-O2", "-c", at("model/model.cpp"), "-o",
+           at("model.o")});
+  EXPECT_THAT(succeed({"arm-none-eabi-nm", at("model.o")}), AllOf(HasSubstr(" model_push"), Not(HasSubstr("unwind"))));
+}
+
 TEST_F(GeneratedSource, HoldsOnlyTheKernelsInUse) {
   write(signal_model({"dense 4 relu"}, 8, 2, 4), "model", "portable");
   EXPECT_TRUE(exists(at("model/smidge_nn_convolution.h")));

@@ -13,8 +13,8 @@ TEST(Recurrent, IntegersFollowFloatsOverAnyNumberOfSteps) {
   for (const char* layer : {"gru 13", "lstm 13"}) {
     for (const int steps : {1, 50, 1000}) {
       const Graph real = float_network({layer}, steps, 3);
-      std::vector<std::vector<float>> inputs;
-      for (int i = 0; i < 20; ++i) inputs.push_back(normal_values(3 * steps, random));
+      std::vector<std::vector<float>> inputs(20);
+      for (std::vector<float>& input : inputs) input = normal_values(3 * steps, random);
       const Cases cases(inputs.begin(), inputs.end());
       for (const auto& [precision, decibels] : {std::pair(Precision::kInt8, 30), {Precision::kInt16, 55}}) {
         const Quantized integer = quantize(real, cases, {.precision = precision});

@@ -13,6 +13,7 @@
 #include "graph/executor.h"
 #include "graph/streaming.h"
 #include "support/graphs.h"
+#include "support/hostile.h"
 #include "support/testing.h"
 #include "train/metrics.h"
 
@@ -268,14 +269,30 @@ TEST(Features, AreTheSameOnEachCoreWholeAndStreamed) {
   }
 }
 
+TEST(Features, ADamagedModelFileIsRefusedOrRuns) {
+  const Dataset dataset = noisy_dataset(1234, 2);
+  std::vector<Graph> graphs = {signal_model({"gru 3", "lstm 2"}, 5, 2, 5).graph};
+  for (const Pipeline& pipeline : kPipelines) graphs.push_back(joined_front_end(pipeline, dataset, Type::kInt16));
+  Random random(7);
+  int accepted = 0;
+  for (const Graph& graph : graphs) {
+    const std::string bytes = serialize_model({graph});
+    for (int attempt = 0; attempt < 300; ++attempt) {
+      std::string changed = bytes;
+      changed[random.below(bytes.size())] = static_cast<char>(random.next());
+      accepted += try_model("smidge", changed) ? 1 : 0;
+    }
+  }
+  EXPECT_GT(accepted, 100);
+  EXPECT_LT(accepted, 2000);
+}
+
 TEST(Speed, AFrameOfMfccTakesHalfTheCyclesOfCmsisDsp) {
   const Model model{front_end({"mfcc 13 bands=40"}, {512, 1}, Type::kInt16, 0x1p-15F)};
   for (const auto& [core, cycles] : {std::pair("m4", 78'816 / 2), {"m0plus", 456'558 / 3}}) {
     const FormCost cost = verify(model, core).whole;
     EXPECT_LE(cost.cycles, cycles);
     EXPECT_LE(cost.flash_bytes, 8000);
-    RecordProperty(core,
-                   fmt::format("{} cycles, {} of flash, {} of RAM", cost.cycles, cost.flash_bytes, cost.ram_bytes()));
   }
 }
 

@@ -17,7 +17,11 @@ SMIDGE_INLINE T largest_of(const T* values, int32_t count) {
 SMIDGE_INLINE int32_t reciprocal_of_one_plus(int32_t x) {
   const int32_t half_denominator = ((x & INT32_MAX) >> 1) + (1 << 30);
   int32_t estimate = 1515870810 + multiply_q31(-1010580540, half_denominator);
+#ifdef __ARM_ARCH_6M__  // where a multiply is long
+#pragma GCC unroll 1
+#else
 #pragma GCC unroll 3
+#endif
   for (int32_t step = 0; step < 3; ++step) {
     const int32_t error = (1 << 29) - multiply_q31(estimate, half_denominator);
     if (error < -(1 << 29) || error > (1 << 29)) __builtin_unreachable();  // knowing that saves a test of its size

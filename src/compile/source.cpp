@@ -150,7 +150,8 @@ std::string Source::routine(const std::string& kind, const std::string& paramete
       "  .hidden @@\n  .type @@,%function\n  .thumb_func\n@@:\n" +
       body + "  .size @@,.-@@\n  .popsection\n";
   replace_all(text, "@@", name);
-  routines_ += fmt::format("\nextern \"C\" void {}({});\n__asm__(R\"(\n{})\");\n", name, parameters, text);
+  // Without noexcept, its callers would bring the unwinder into a build that allows exceptions.
+  routines_ += fmt::format("\nextern \"C\" void {}({}) noexcept;\n__asm__(R\"(\n{})\");\n", name, parameters, text);
   return name;
 }
 

@@ -58,7 +58,7 @@ class ResultRules {
     if (!(op.low >= 0 && op.low < op.high && op.high <= 0.5))
       fail("its bands must run upwards, from 0 to at most half the sample rate");
     if (op.spacing > BandSpacing::kHtkMel || band_count(op) < 1 || band_count(op) > signal::kLargestFft ||
-        !(op.rate > 0) || std::abs(op.floor) > 255) {
+        !(op.rate > 1e-6 && op.rate < 1e12) || std::abs(op.floor) > 255) {
       fail("its spacing, number of bands, rate or floor is out of range");
     }
     return result(count, band_count(op), Type::kInt16, 1.0F / signal::kStepsInDecibel);

@@ -105,7 +105,7 @@ BandTables band_tables(const LogBands& op, double input_scale) {
   const double amplitude_of_one = 4 * fft_size(op) * input_scale;
   BandTables tables{.levels = {band_count(op), to_steps(20 * std::log10(amplitude_of_one)), to_steps(op.floor)}};
   for (const Band& band : bands_of(op)) {
-    if (band.weights.empty()) {
+    if (band.weights.empty() || band.first + std::ssize(band.weights) > fft_size(op) / 2 + 1) {
       fail(
           "{} bands are too many for a frame of {} samples, as some would hold no frequency; use fewer, a longer "
           "frame or a wider range",

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "base/words.h"
 #include "graph/shapes.h"
 #include "import/half.h"
 #include "import/import.h"
@@ -231,10 +232,6 @@ Graph import_onnx(std::string_view bytes, const ExternalReader& read_external) {
   return importing::Reader(model, read_external).read();
 }
 
-std::vector<std::string> onnx_operators() {
-  std::vector<std::string> names;
-  for (const auto& [name, rule] : importing::onnx_rules()) names.push_back(name);
-  return names;
-}
+std::vector<std::string> onnx_operators() { return keys_of(importing::onnx_rules()); }
 
 }  // namespace smidge

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "base/text.h"
+#include "base/words.h"
 #include "graph/flat.h"
 #include "graph/shapes.h"
 #include "import/half.h"
@@ -274,10 +275,6 @@ Graph import_tflite(std::string_view bytes) {
   return importing::read_model({model, file});
 }
 
-std::vector<std::string> tflite_operators() {
-  std::vector<std::string> names;
-  for (const auto& [name, rule] : importing::tflite_rules()) names.push_back(name);
-  return names;
-}
+std::vector<std::string> tflite_operators() { return keys_of(importing::tflite_rules()); }
 
 }  // namespace smidge

@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "base/text.h"
 #include "data/anomalies.h"
 #include "features/front_end.h"
@@ -42,9 +44,10 @@ std::string size_of(int64_t bytes, int64_t available) {
 
 // A fold that holds a single group is named after it.
 std::string folds_of(const std::vector<FoldResult>& folds) {
-  std::vector<std::string> each;
-  for (const FoldResult& fold : folds)
-    each.push_back((fold.groups.size() == 1 ? fold.groups[0] + ": " : "") + headline_text(fold.scores));
+  std::vector<std::string> each(folds.size());
+  std::ranges::transform(folds, each.begin(), [](const FoldResult& fold) {
+    return (fold.groups.size() == 1 ? fold.groups[0] + ": " : "") + headline_text(fold.scores);
+  });
   return fmt::format("{} over all their windows ({})", headline_text(pooled(folds)), fmt::join(each, ", "));
 }
 

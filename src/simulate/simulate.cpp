@@ -6,6 +6,7 @@
 #include <map>
 
 #include "base/error.h"
+#include "base/words.h"
 
 namespace smidge {
 namespace {
@@ -16,11 +17,7 @@ std::map<std::string, Simulator> simulators() { return {{"motion", simulate_moti
 
 }  // namespace
 
-std::vector<std::string> simulator_names() {
-  std::vector<std::string> names;
-  for (const auto& [name, simulator] : simulators()) names.push_back(name);
-  return names;
-}
+std::vector<std::string> simulator_names() { return keys_of(simulators()); }
 
 Simulation simulate(const SimulationSettings& settings) {
   if (!simulators().contains(settings.name)) {
