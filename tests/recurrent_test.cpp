@@ -42,6 +42,7 @@ TEST(Recurrent, AreTheSameOnEachCoreWholeAndStreamed) {
       {{"lstm 7", "gru 5", "dense 4 relu"}, 7, 3},
       {{"conv 3 4 stride=2", "gru 1", "maxpool 2", "lstm 6", "mean"}, 10, 5},
       {{"lstm 8"}, 1, 2},
+      {{"gru 1", "conv 1 3 stride=3", "flatten"}, 12, 3},
       {{"gru 4"}, 24, 2}};
   for (const auto& [layers, hop, streamed] : cases) {
     const Model model = signal_model(layers, 24, 3, hop);

@@ -296,6 +296,22 @@ TEST(Speed, AFrameOfMfccTakesHalfTheCyclesOfCmsisDsp) {
   }
 }
 
+TEST(Features, TheDefaultsSuitAnyRateAndWindow) {
+  Random random(8);
+  for (int trial = 0; trial < 1000; ++trial) {
+    const double rate = std::round(std::exp(random.uniform(std::log(100), std::log(500'000))));
+    const auto window = static_cast<int>(std::exp(random.uniform(std::log(32), std::log(48'000))));
+    for (const auto& features :
+         {audio_features(window, rate), spectral_features(window, rate), spectral_features(window, 0, 16)}) {
+      ASSERT_EQ(error_of([&] {
+                  make_front_end(features, {Type::kInt16, {window, 1}}, rate);
+                }),
+                "no error")
+          << window << " samples at " << rate;
+    }
+  }
+}
+
 TEST(Features, MistakesAreNamed) {
   const auto error = [](const std::vector<std::string>& features) {
     return error_of([&] { front_end(features, {600, 1}); });

@@ -46,6 +46,8 @@ ReturnToService=2
 NodeName=node NodeHostname=$(hostname -s) NodeAddr=$address CPUs=2
 PartitionName=all Nodes=node Default=YES State=UP
 END
+# Nothing here uses control groups. Naming a version stops slurmd from looking for them, and for systemd.
+echo CgroupPlugin=cgroup/v1 >"$folder/cgroup.conf"
 shift 3
 
 daemons=()

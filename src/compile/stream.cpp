@@ -237,10 +237,11 @@ int64_t write_stream(const Graph& graph, const Signal& signal, const Target& tar
     Source trial(source.name());
     return write(count, trial);
   };
-  // Windows that overlap by very much need more memory for their lanes than for the rows that they all read.
+  // Lanes that are many, or that each hold a window of results, may need more memory than the rows that they all read.
   const size_t shared = count_shared(all);
-  const bool buffers =
-      shared < all.size() && lane_count(graph, signal) > 4 && bytes_with(shared) < bytes_with(all.size());
+  const bool buffers = shared < all.size() &&
+                       (lane_count(graph, signal) > 4 || graph.result(all.back().nodes.back()).shape[0] > 1) &&
+                       bytes_with(shared) < bytes_with(all.size());
   return write(buffers ? shared : all.size(), source);
 }
 

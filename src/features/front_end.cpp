@@ -260,7 +260,7 @@ std::string describe_features(const std::vector<std::string>& descriptions) {
 
 std::vector<std::string> audio_features(int window, double rate) {
   const int frame = default_frame(window, rate);
-  // Mel bands narrower than the bins would be empty. The lowest are about a twelfth of 1 kHz for each 10 kHz of rate.
+  // The lowest mel bands are the narrowest, and each must still hold a bin.
   const int bands = std::clamp(static_cast<int>(frame * std::min(3000 / rate, 0.25)), 1, 40);
   return {fmt::format("logmel {} frame={} hop={}", bands, frame, divide_up(frame, 2))};
 }
