@@ -96,7 +96,8 @@ bool runs_by_rows(const Graph& graph, const Node& node) {
   const bool pads_rows = op != nullptr && std::max(op->y.pad_before, op->y.pad_after) > 0;
   if (pads_rows && (is<AveragePool>(node.op) || std::max(op->y.pad_before, op->y.pad_after) >= op->y.extent()))
     return false;
-  return !is<Reshape>(node.op) && !has_state(node.op) && history_of(graph, without_row_padding(node)).has_value();
+  return !is<Reshape, Concat>(node.op) && !has_state(node.op) &&
+         history_of(graph, without_row_padding(node)).has_value();
 }
 
 Variant row_chain_variant(const Graph& graph, std::span<const Node> chain, const Target& target) {

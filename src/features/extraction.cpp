@@ -58,8 +58,7 @@ std::optional<int> stride_of(const Graph& front_end) {
   const std::vector<int> producers = front_end.producers();
   int64_t stride = 1;
   for (int index = producers[front_end.outputs[0]]; index >= 0; index = producers[front_end.nodes[index].inputs[0]]) {
-    const Node& node = front_end.nodes[index];
-    const std::optional<History> history = is<Concat>(node.op) ? History{} : history_of(front_end, node);
+    const std::optional<History> history = history_of(front_end, front_end.nodes[index]);
     if (!history || history->restarts || (stride *= history->step) > front_end.input().shape[0]) return std::nullopt;
   }
   return static_cast<int>(stride);

@@ -14,11 +14,10 @@ std::optional<Stage> first_stage(const Graph& graph, std::span<const Node> nodes
   std::map<TensorId, int> unread = {{input, uses[input]}};
   for (size_t count = 1; count <= nodes.size(); ++count) {
     const Node& node = nodes[count - 1];
-    const Concat* concat = as<Concat>(node.op);
-    const std::optional<History> history = concat != nullptr && concat->axis > 0 ? History{} : history_of(graph, node);
+    const std::optional<History> history = history_of(graph, node);
     if (!history || std::ranges::count(graph.outputs, node.output) > 0) break;
     for (const TensorId id : node.inputs) {
-      if (graph.tensors[id].is_constant() && concat == nullptr) continue;
+      if (graph.tensors[id].is_constant() && !is<Concat>(node.op)) continue;
       if (id == input && !shared) shared = history;
       if (!unread.contains(id) || history != (id == input ? shared : History{})) return std::nullopt;
       if (--unread[id] == 0) unread.erase(id);
@@ -59,7 +58,7 @@ std::optional<History> history_of(const Graph& graph, const Node& node) {
   // A lone frame is best computed once, when the decision is due.
   if (const Framed* op = as<Framed>(node.op); op != nullptr && output[0] > 1) return History{op->frame, op->hop};
   if (has_state(node.op)) return History{.delay = input[0] - output[0], .restarts = !is<MovingMeans>(node.op)};
-  const bool row_by_row = is_elementwise(node.op) || is<Dense, Softmax, Reshape, CosineTransform>(node.op);
+  const bool row_by_row = is_elementwise(node.op) || is<Dense, Softmax, Reshape, Concat, CosineTransform>(node.op);
   return row_by_row && input[0] == output[0] ? std::optional(History{}) : std::nullopt;
 }
 
