@@ -76,8 +76,10 @@ class Worker {
     project_.train.learning_rate *= std::sqrt(job_.shortening);
     const bool in_full = job_.shortening == 1;
     std::vector<Fit> fits;
-    for (Design& design : designs())
-      fits.push_back(fit(project_, std::move(design), variant_.dataset, variant_.split, in_full));
+    for (Design& design : designs()) {
+      if (fits.empty() || could_beat(design, fits[0]))
+        fits.push_back(fit(project_, std::move(design), variant_.dataset, variant_.split, in_full));
+    }
     if (fits.size() > 1) rank(fits, project_.task);
     const Fit& best = fits[0];
     describe(best.design);
