@@ -4,11 +4,9 @@
 
 #include <benchmark/benchmark.h>
 
-#include <cstdlib>
-
-#include "base/text.h"
 #include "device/profile.h"
 #include "graph/executor.h"
+#include "listed_files.h"
 
 namespace smidge {
 namespace {
@@ -21,14 +19,8 @@ void inference(benchmark::State& state, const Path& file) {
   while (state.KeepRunning()) executor.run_case(input, output);
 }
 
-[[maybe_unused]] const bool kRegistered = [] {
-  const char* files = std::getenv("SMIDGE_MODELS");
-  for (const Path file : split(files != nullptr ? files : "", " \n")) {
-    benchmark::RegisterBenchmark(("inference/" + file.stem().string()).c_str(), inference, file)
-        ->Unit(benchmark::kMicrosecond);
-  }
-  return true;
-}();
+[[maybe_unused]] const bool kRegistered =
+    register_listed_files("inference", "SMIDGE_MODELS", inference, benchmark::kMicrosecond);
 
 }  // namespace
 }  // namespace smidge

@@ -2,10 +2,8 @@
 // reading_peer.py writes some, and times the same files in pandas.
 #include <benchmark/benchmark.h>
 
-#include <cstdlib>
-
-#include "base/text.h"
 #include "data/recording.h"
+#include "listed_files.h"
 
 namespace smidge {
 namespace {
@@ -15,14 +13,8 @@ void reading(benchmark::State& state, const Path& file) {
   state.SetBytesProcessed(state.iterations() * static_cast<int64_t>(std::filesystem::file_size(file)));
 }
 
-[[maybe_unused]] const bool kRegistered = [] {
-  const char* files = std::getenv("SMIDGE_RECORDINGS");
-  for (const Path file : split(files != nullptr ? files : "", " \n")) {
-    benchmark::RegisterBenchmark(("reading/" + file.stem().string()).c_str(), reading, file)
-        ->Unit(benchmark::kMillisecond);
-  }
-  return true;
-}();
+[[maybe_unused]] const bool kRegistered =
+    register_listed_files("reading", "SMIDGE_RECORDINGS", reading, benchmark::kMillisecond);
 
 }  // namespace
 }  // namespace smidge

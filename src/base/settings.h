@@ -38,6 +38,7 @@ class SettingValue {
   // A number is given as its digits, so that quantities may be written with or without a unit.
   [[nodiscard]] virtual std::string text() const = 0;
   [[nodiscard]] virtual std::vector<std::string> texts() const = 0;
+  [[nodiscard]] std::vector<std::string> one_or_more() const { return is_list() ? texts() : std::vector{text()}; }
   [[nodiscard]] virtual double number(double low, double high) const = 0;
   [[nodiscard]] virtual int64_t integer(int64_t low, int64_t high) const = 0;
   [[nodiscard]] int count(int low, int high) const { return static_cast<int>(integer(low, high)); }

@@ -59,6 +59,11 @@ std::string fold(std::string_view text) {
 
 std::string composed(std::string_view text) { return map_unicode(text, 0); }
 
+void replace_all(std::string& text, std::string_view from, std::string_view to) {
+  for (size_t at = text.find(from); at != std::string::npos; at = text.find(from, at + to.size()))
+    text.replace(at, from.size(), to);
+}
+
 std::vector<std::string> split(std::string_view text, std::string_view separators) {
   std::vector<std::string> pieces;
   for (size_t begin = text.find_first_not_of(separators); begin != std::string_view::npos;) {

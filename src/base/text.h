@@ -18,6 +18,8 @@ std::string fold(std::string_view text);
 // With accents joined to their letters, as most systems but macOS store them.
 std::string composed(std::string_view text);
 
+void replace_all(std::string& text, std::string_view from, std::string_view to);
+
 // The non-empty pieces between any of the separators.
 std::vector<std::string> split(std::string_view text, std::string_view separators);
 

@@ -58,11 +58,6 @@ std::string initializer(const Array& values) {
   return (line_start > 0 ? "\n   " + text : text.substr(1));
 }
 
-void replace_all(std::string& text, std::string_view from, const std::string& to) {
-  for (size_t at = text.find(from); at != std::string::npos; at = text.find(from, at + to.size()))
-    text.replace(at, from.size(), to);
-}
-
 // It comes before the headers, because GCC inlines only between functions that are optimised alike.
 constexpr std::string_view kOptimization = R"(
 // The code is already as small as was asked for, so -Os would only slow it. No loop may become a call of memset.

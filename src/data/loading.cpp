@@ -32,9 +32,11 @@ Rows with_marks(const Rows& rows, const std::vector<Recording>& recordings, cons
       continue;
     }
     const bool takes_label = always || row.label.empty();
-    if (!takes_label && settings.group_column.empty()) marked.push_back(row);
+    if (!takes_label && settings.group_column.empty()) {
+      marked.push_back(row);
+      continue;
+    }
     for (const Mark& mark : marks) {
-      if (!takes_label && settings.group_column.empty()) break;
       marked.push_back({row.file, takes_label ? mark.label : row.label, mark.first_row, mark.end_row,
                         mark.group.empty() ? row.group : mark.group, row.side, row.origin, true});
     }
@@ -152,12 +154,6 @@ Dataset load_files(const Path& path, Task task, const ReadSettings& settings, bo
   return dataset;
 }
 
-std::string replaced(std::string text, const std::string& from, const std::string& to) {
-  for (size_t at = text.find(from); at != std::string::npos; at = text.find(from, at + to.size()))
-    text.replace(at, from.size(), to);
-  return text;
-}
-
 }  // namespace
 
 Dataset load_dataset(const Path& path, Task task, const ReadSettings& settings, bool needs_labels) {
@@ -169,8 +165,9 @@ Dataset load_dataset(const Path& path, Task task, const ReadSettings& settings, 
   std::vector<Path> entries(std::filesystem::directory_iterator(folder.path()), {});
   std::erase(entries, folder.path() / "__MACOSX");
   const Path root = entries.size() == 1 && std::filesystem::is_directory(entries[0]) ? entries[0] : folder.path();
-  const auto as_shown = [&](const std::string& text) {
-    return replaced(text, folder.path(), archives.size() == 1 ? archives[0] : path);
+  const auto as_shown = [&](std::string text) {
+    replace_all(text, folder.path().native(), (archives.size() == 1 ? archives[0] : path).native());
+    return text;
   };
   try {
     Dataset dataset = load_files(root, task, settings, needs_labels);

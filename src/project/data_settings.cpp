@@ -53,8 +53,6 @@ constexpr std::array kTexts = {Key<std::string>{"time_format", &ReadSettings::ti
                                Key<std::string>{"point_length", &ReadSettings::point_length, check_length},
                                Key<std::string>{"unlabelled", &ReadSettings::unlabelled}};
 
-Texts one_or_more(Value value) { return value.is_list() ? value.texts() : Texts{value.text()}; }
-
 std::string duration(Value value) {
   check_length(value.text());
   return value.text();
@@ -137,7 +135,7 @@ void read_data_table(const SettingValue& table, const Path& folder, DataSettings
   };
   for (const auto& key : kRates)
     setters[key.name] = [&](Value value) { reading.*key.member = parse_rate(value.text()); };
-  for (const auto& key : kLists) setters[key.name] = [&](Value value) { reading.*key.member = one_or_more(value); };
+  for (const auto& key : kLists) setters[key.name] = [&](Value value) { reading.*key.member = value.one_or_more(); };
   for (const auto& key : kTexts) {
     setters[key.name] = [&](Value value) {
       if (key.check != nullptr) key.check(value.text());
@@ -153,8 +151,8 @@ void read_split_table(const SettingValue& table, DataSettings& data) {
       {"by", [&](Value value) { data.split.by = choose(value.text(), SplitBy::kTime, "way to split"); }},
       {"test", [&](Value value) { data.split.test = parse_share(value.text()); }},
       {"validation", [&](Value value) { data.split.validation = parse_share(value.text()); }},
-      {"test_groups", [&](Value value) { data.reading.test_groups = one_or_more(value); }},
-      {"validation_groups", [&](Value value) { data.reading.validation_groups = one_or_more(value); }},
+      {"test_groups", [&](Value value) { data.reading.test_groups = value.one_or_more(); }},
+      {"validation_groups", [&](Value value) { data.reading.validation_groups = value.one_or_more(); }},
       {"folds", [&](Value value) { data.folds = value.count(2, 1000); }},
   });
 }

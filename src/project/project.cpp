@@ -18,7 +18,7 @@ void read_model(Value table, Project& project) {
       {"detector",
        [&](Value value) { project.detector.kind = choose(value.text(), Detector::kAutoencoder, "detector"); }},
       {"false_alarms", [&](Value value) { project.detector.false_alarms = parse_share(value.text()); }},
-      {"features", [&](Value value) { project.features = value.is_list() ? value.texts() : Texts{value.text()}; }},
+      {"features", [&](Value value) { project.features = value.one_or_more(); }},
       {"layers", [&](Value value) { project.layers = value.texts(); }},
       {"precision", [&](Value value) { project.precision = choose(value.text(), Precision::kInt16, "precision"); }},
   });

@@ -50,7 +50,7 @@ double parse_duty_cycle(const std::string& text) {
 void read_rules(Value table, Rules& rules, Variables& variables) {
   const auto read_thresholds = [&](Value value) {
     rules.thresholds.clear();
-    for (const std::string& text : value.is_list() ? value.texts() : Texts{value.text()}) {
+    for (const std::string& text : value.one_or_more()) {
       const std::optional<double> threshold = parse_number(text);
       if (!threshold || !(*threshold >= 0 && *threshold <= 1)) fail("'{}' is not a score from 0 to 1", text);
       rules.thresholds.push_back(*threshold);
