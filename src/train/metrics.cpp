@@ -111,7 +111,9 @@ std::vector<float> predict(const Graph& graph, std::span<const Example> examples
 Scores score(Task task, std::span<const float> outputs, std::span<const Example> examples) {
   Scores scores{.task = task, .windows = static_cast<int>(examples.size())};
   switch (task) {
+    case Task::kMultilabel:
     case Task::kClassification: score_classification(outputs, examples, scores); break;
+    case Task::kAngle:
     case Task::kRegression: score_regression(outputs, examples, scores); break;
     case Task::kAnomaly: score_anomalies(outputs, examples, scores); break;
   }
