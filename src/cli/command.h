@@ -17,6 +17,25 @@ class UsageError : public Error {
   using Error::Error;
 };
 
+// A command fills in both forms; --json chooses which is printed.
+struct Output {
+  Json& json;
+  std::string text;
+  int status = 0;
+  bool as_json = false;
+  Content in_pieces;  // printed instead of either, if there is too much to hold
+};
+
+class Command;
+using Action = std::function<void(Output&)>;
+
+struct Subcommand {
+  std::string name;
+  std::string help;
+  // Declares its options, and returns what to do once they are read.
+  std::function<Action(Command&)> declare;
+};
+
 class Command {
  public:
   using Setter = std::function<void(const std::string&)>;
@@ -31,19 +50,11 @@ class Command {
   virtual void optional(const std::string& name, const std::string& value, const std::string& help, Setter set) = 0;
   virtual void repeated(const std::string& name, const std::string& value, const std::string& help, Setter set) = 0;
   virtual void flag(const std::string& name, const std::string& help, bool& is_set) = 0;
+  // The next word picks one of these, with options of its own. `what` says what they are.
+  virtual Action one_of(const std::string& what, const std::vector<Subcommand>& choices) = 0;
 };
 
-// A command fills in both forms; --json chooses which is printed.
-struct Output {
-  Json& json;
-  std::string text;
-  int status = 0;
-  bool as_json = false;
-  Content in_pieces;  // printed instead of either, if there is too much to hold
-};
-
-// Each declares its options, and returns what to do once they are read.
-using Action = std::function<void(Output&)>;
+Action analyze_command(Command& command);
 Action boards_command(Command& command);
 Action build_command(Command& command);
 Action compile_command(Command& command);

@@ -1,6 +1,5 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
-#include <array>
 #include <cstdio>
 #include <nlohmann/json.hpp>
 
@@ -10,25 +9,22 @@
 namespace smidge::cli {
 namespace {
 
-struct CommandEntry {
-  const char* name;
-  const char* help;
-  Action (*declare)(Command&);
-};
-
-constexpr std::array kCommands = {
-    CommandEntry{"build", "Train a model on recordings, and make verified firmware of it", build_command},
-    CommandEntry{"search", "Try many models, and recommend the best that fits a board", search_command},
-    CommandEntry{"compile", "Write a model as source files for a board or core", compile_command},
-    CommandEntry{"run", "Run a model on a recording, or on cases in a .npy file", run_command},
-    CommandEntry{"eval", "Score a model on labelled recordings", eval_command},
-    CommandEntry{"profile", "Measure a model's cycles, RAM and flash on the emulator", profile_command},
-    CommandEntry{"inspect", "Describe a recording, a folder of them, or a model", inspect_command},
-    CommandEntry{"record", "Save a labelled recording from a serial port", record_command},
-    CommandEntry{"features", "Compute filters and features of a recording, as a device would", features_command},
-    CommandEntry{"simulate", "Write simulated recordings", simulate_command},
-    CommandEntry{"boards", "List the boards and cores", boards_command},
-};
+std::vector<Subcommand> all_commands() {
+  return {
+      {"build", "Train a model on recordings, and make verified firmware of it", build_command},
+      {"search", "Try many models, and recommend the best that fits a board", search_command},
+      {"compile", "Write a model as source files for a board or core", compile_command},
+      {"run", "Run a model on a recording, or on cases in a .npy file", run_command},
+      {"eval", "Score a model on labelled recordings", eval_command},
+      {"profile", "Measure a model's cycles, RAM and flash on the emulator", profile_command},
+      {"inspect", "Describe a recording, a folder of them, or a model", inspect_command},
+      {"record", "Save a labelled recording from a serial port", record_command},
+      {"features", "Compute filters and features of a recording, as a device would", features_command},
+      {"analyze", "Measure what recordings hold, as tables and plots", analyze_command},
+      {"simulate", "Write simulated recordings", simulate_command},
+      {"boards", "List the boards and cores", boards_command},
+  };
+}
 
 class Cli11Command : public Command {
  public:
@@ -50,8 +46,33 @@ class Cli11Command : public Command {
   void flag(const std::string& name, const std::string& help, bool& is_set) override {
     app_.add_flag(name, is_set, help);
   }
+  Action one_of(const std::string& what, const std::vector<Subcommand>& choices) override {
+    what_ = what;
+    app_.require_subcommand(1);
+    for (const Subcommand& choice : choices) {
+      CLI::App* app = app_.add_subcommand(names_.emplace_back(choice.name), choice.help);
+      Cli11Command& command = *choices_.emplace_back(std::make_unique<Cli11Command>(*app));
+      command.action_ = choice.declare(command);
+      app->add_flag("--json")->description("Print one JSON object in place of the text");
+    }
+    return [this](Output& output) { named(app_.get_subcommands().front()->get_name()).action_(output); };
+  }
+
+  // Fails if a word that picks a subcommand is missing or misspelt, which CLI11 would call an unexpected argument.
+  void check_choice(std::span<char*> words) const {
+    if (what_.empty()) return;
+    if (words.empty()) throw UsageError(fmt::format("name the {}\n\n{}", what_, app_.help()));
+    if (words[0][0] != '-') named(words[0]).check_choice(words.subspan(1));
+  }
 
  private:
+  [[nodiscard]] const Cli11Command& named(const std::string& name) const {
+    const auto found = std::ranges::find(names_, name);
+    if (found == names_.end())
+      throw UsageError(fmt::format("there is no {} '{}'; did you mean '{}'?", what_, name, nearest(name, names_)));
+    return *choices_[found - names_.begin()];
+  }
+
   CLI::Option* add(const std::string& name, const std::string& value, const std::string& help, Setter set) {
     const auto set_each = [name, set = std::move(set)](const CLI::results_t& texts) {
       try {
@@ -65,6 +86,10 @@ class Cli11Command : public Command {
   }
 
   CLI::App& app_;
+  Action action_;
+  std::string what_;  // empty if it has no subcommands
+  Texts names_;
+  std::vector<std::unique_ptr<Cli11Command>> choices_;
 };
 
 int report_failure(const std::string& message, int status, bool as_json) {
@@ -76,26 +101,16 @@ int report_failure(const std::string& message, int status, bool as_json) {
 int run(int argc, char** argv) {
   CLI::App app("Smidge turns sensor recordings into verified microcontroller firmware.", "smidge");
   app.set_version_flag("--version", "smidge " SMIDGE_VERSION);
-  app.require_subcommand(1);
-  std::map<CLI::App*, Action> actions;
-  std::vector<std::string> names;
-  for (const CommandEntry& entry : kCommands) {
-    CLI::App* subcommand = app.add_subcommand(names.emplace_back(entry.name), entry.help);
-    Cli11Command command(*subcommand);
-    actions[subcommand] = entry.declare(command);
-    subcommand->add_flag("--json")->description("Print one JSON object in place of the text");
-  }
+  Cli11Command program(app);
+  const Action action = program.one_of("command", all_commands());
   // Read here, so that an error in another option is reported as JSON too.
   const bool as_json = std::count(argv + 1, argv + argc, std::string_view("--json")) > 0;
   try {
-    if (argc == 1) return report_failure("a command is needed\n\n" + app.help(), 2, false);
-    if (argv[1][0] != '-' && std::ranges::count(names, argv[1]) == 0) {
-      throw UsageError(fmt::format("there is no command '{}'; did you mean '{}'?", argv[1], nearest(argv[1], names)));
-    }
+    program.check_choice(std::span(argv, argc).subspan(1));
     app.parse(argc, argv);
     Json json = Json::object();
     Output output{.json = json, .as_json = as_json};
-    actions[app.get_subcommands().front()](output);
+    action(output);
     const Writer print = [](std::string_view text) { fmt::print("{}", text); };
     output.in_pieces ? output.in_pieces(print) : print(as_json ? json_text(json) + "\n" : output.text);
     if (std::fflush(stdout) != 0) fail("cannot write to standard output");

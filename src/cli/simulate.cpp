@@ -1,35 +1,29 @@
+#include <algorithm>
 #include <memory>
 #include <nlohmann/json.hpp>
 
-#include "base/text.h"
 #include "cli/command.h"
 
 namespace smidge::cli {
+namespace {
 
-Action simulate_command(Command& command) {
+Action declare_simulator(const Simulator& simulator, Command& command) {
   struct Options {
     SimulationSettings settings;
     Path folder;
   };
   const auto options = std::make_shared<Options>();
   SimulationSettings& settings = options->settings;
-  using Text = const std::string&;
-  const auto number = [](double& place) {
-    return [&place](Text text) {
-      const std::optional<double> value = parse_number(text);
-      if (!value) fail("'{}' is not a number", text);
-      place = *value;
-    };
-  };
-  command.required("NAME", "", fmt::format("The simulator: {}", fmt::join(simulator_names(), ", ")),
-                   [&](Text text) { settings.name = simulator_names()[choose(text, simulator_names(), "simulator")]; });
-  command.required("-o,--output", "DIR", "Where to write a folder for each class", store(options->folder));
-  command.optional("--recordings", "N", "Of each class (12)",
-                   [&](Text text) { settings.recordings = static_cast<int>(parse_whole(text, 1, 100'000)); });
-  command.optional("--seconds", "S", "In each recording (20)", number(settings.seconds));
-  command.optional("--noise", "FACTOR", "Times the sensor's usual noise (1)", number(settings.noise));
+  settings.name = simulator.name;
+  command.required("-o,--output", "DIR", "Where to write the recordings", store(options->folder));
+  for (const SimulatorKey& key : simulator.keys) {
+    std::string option = "--" + key.name;
+    std::ranges::replace(option, '_', '-');
+    command.optional(option, key.choices.empty() ? "N" : "NAME", key.described(),
+                     [&](const std::string& text) { settings.given[key.name] = key.parse(text); });
+  }
   command.optional("--seed", "N", "The same seed gives the same recordings (1)",
-                   [&](Text text) { settings.seed = parse_whole(text, 0, INT64_MAX); });
+                   [&](const std::string& text) { settings.seed = parse_whole(text, 0, INT64_MAX); });
   return [options](Output& output) {
     const Simulation simulation = simulate(options->settings);
     write_files(options->folder, files_of(simulation));
@@ -40,6 +34,17 @@ Action simulate_command(Command& command) {
     output.text = fmt::format("Wrote {} simulated recordings at {} Hz to {}\n", simulation.recordings.size(),
                               simulation.rate, options->folder.string());
   };
+}
+
+}  // namespace
+
+Action simulate_command(Command& command) {
+  std::vector<Subcommand> simulators;
+  for (const Simulator& simulator : all_simulators()) {
+    simulators.push_back(
+        {simulator.name, simulator.help, [&simulator](Command& own) { return declare_simulator(simulator, own); }});
+  }
+  return command.one_of("simulator", simulators);
 }
 
 }  // namespace smidge::cli

@@ -60,20 +60,20 @@ std::string duration(Value value) {
 
 SimulationSettings read_simulation(Value table) {
   SimulationSettings settings;
-  const auto set_name = [&](Value value) {
-    settings.name = simulator_names()[choose(value.text(), simulator_names(), "simulator")];
-  };
   if (!table.is_table()) {
-    set_name(table);
+    settings.name = find_simulator(table.text()).name;
     return settings;
   }
-  table.apply({
-      {"name", set_name},
-      {"seed", [&](Value value) { settings.seed = value.integer(0, INT64_MAX); }},
-      {"recordings", [&](Value value) { settings.recordings = value.count(1, 100'000); }},
-      {"seconds", [&](Value value) { settings.seconds = value.number(1, 100'000); }},
-      {"noise", [&](Value value) { settings.noise = value.number(0, 10'000); }},
+  // The name comes first, since it says which other keys there are.
+  table.for_each([&](const std::string& key, Value value) {
+    if (key == "name") settings.name = find_simulator(value.text()).name;
   });
+  if (settings.name.empty()) fail("it needs the name of a simulator; smidge simulate --help lists them");
+  SettingValue::Setters setters = {{"name", [](Value) {}},
+                                   {"seed", [&](Value value) { settings.seed = value.integer(0, INT64_MAX); }}};
+  for (const SimulatorKey& key : find_simulator(settings.name).keys)
+    setters[key.name] = [&](Value value) { settings.given[key.name] = key.parse(value.text()); };
+  table.apply(setters);
   return settings;
 }
 

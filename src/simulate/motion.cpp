@@ -39,13 +39,15 @@ std::vector<float> record_movement(const Movement& movement, const SimulationSet
   const double roll = 0.4 * random.normal();
   double phase = random.uniform(0, kFullTurn);
   double drift = 0;
+  const double noisiness = settings.number("noise");
+  const int length = static_cast<int>(settings.number("seconds") * kWristRate);
   std::vector<float> samples;
   const auto add_vector = [&](double x, double y, double z, double counts, double noise) {
     for (const double value : {x, y * std::cos(roll) - z * std::sin(roll), y * std::sin(roll) + z * std::cos(roll)}) {
-      samples.push_back(as_count((value + settings.noise * noise * random.normal()) * counts));
+      samples.push_back(as_count((value + noisiness * noise * random.normal()) * counts));
     }
   };
-  for (int i = 0; i < static_cast<int>(settings.seconds * kWristRate); ++i) {
+  for (int i = 0; i < length; ++i) {
     drift = 0.98 * drift + 0.015 * random.normal();
     const double pace = kFullTurn * hertz * (1 + drift);
     phase += pace / kWristRate;
@@ -60,13 +62,14 @@ std::vector<float> record_movement(const Movement& movement, const SimulationSet
   return samples;
 }
 
-}  // namespace
-
 Simulation simulate_motion(const SimulationSettings& settings) {
+  const int recordings = settings.count("recordings");
+  check_simulation_size(settings.number("seconds") * recordings * kWristRate * kMovements.size() * 6,
+                        "recordings or seconds");
   Random random(settings.seed);
   Simulation simulation{.rate = kWristRate, .units = "counts: 4096 to a g, 939 to a rad/s"};
   for (const Movement& movement : kMovements) {
-    for (int number = 1; number <= settings.recordings; ++number) {
+    for (int number = 1; number <= recordings; ++number) {
       const Path path = Path(movement.name) / fmt::format("simulated{:03}.csv", number);
       simulation.recordings.push_back(
           {path, 6, {"ax", "ay", "az", "gx", "gy", "gz"}, record_movement(movement, settings, random)});
@@ -74,6 +77,13 @@ Simulation simulate_motion(const SimulationSettings& settings) {
     }
   }
   return simulation;
+}
+
+}  // namespace
+
+Simulator motion_simulator() {
+  return {"motion", "An accelerometer and a gyroscope on a wrist: idle, walk, run, wave and shake", sensor_keys(),
+          simulate_motion};
 }
 
 }  // namespace smidge

@@ -48,8 +48,10 @@ std::vector<float> record(const Cassette& cassette, const SimulationSettings& se
 
   double passes = random.uniform(0, 30);
   double drift = 0;
+  const double noisiness = settings.number("noise");
+  const int length = static_cast<int>(settings.number("seconds") * kRate);
   std::vector<float> samples;
-  for (int i = 0; i < static_cast<int>(settings.seconds * kRate); ++i) {
+  for (int i = 0; i < length; ++i) {
     drift = 0.995 * drift + 0.002 * random.normal();
     passes += hertz * (1 + drift) / kRate;
     const double angle = kTurn * passes;
@@ -66,7 +68,7 @@ std::vector<float> record(const Cassette& cassette, const SimulationSettings& se
         Axes{coupling * (3 * squeeze + 4 * ring), coupling * 2 * sway + 0.05 * floor, coupling * 4 * squeeze},
         Axes{14 * current + 5 * magnet, -9 * current + 7 * magnet, 6 * current}};
     for (size_t axis = 0; axis < offsets.size(); ++axis) {
-      const double noise = settings.noise * kNoise[axis / 3] * random.normal();
+      const double noise = noisiness * kNoise[axis / 3] * random.normal();
       samples.push_back(as_count(offsets[axis] + sensors[axis / 3][axis % 3] + noise));
     }
   }
@@ -81,16 +83,17 @@ const char* side_of(int cassette, int cassettes) {
   return cassette < cassettes - held ? "validation" : "test";
 }
 
-}  // namespace
-
+// Training, validation and test data come from different cassettes.
 Simulation simulate_pump(const SimulationSettings& settings) {
+  const int recordings = settings.count("recordings");
+  check_simulation_size(settings.number("seconds") * recordings * kRate * 3 * 9, "recordings or seconds");
   Random random(settings.seed);
   Simulation simulation{.rate = kRate, .units = "counts: 16384 to a g, 114 to a degree/s, 667 to a gauss"};
   const Texts channels = {"acc_x", "acc_y", "acc_z", "gyro_x", "gyro_y", "gyro_z", "mag_x", "mag_y", "mag_z"};
-  const int cassettes = (settings.recordings + kRunsOfACassette - 1) / kRunsOfACassette;
+  const int cassettes = (recordings + kRunsOfACassette - 1) / kRunsOfACassette;
   for (const std::string label : {"new", "old", "stopped"}) {
     Cassette cassette;
-    for (int number = 0; number < settings.recordings; ++number) {
+    for (int number = 0; number < recordings; ++number) {
       const int index = number / kRunsOfACassette;
       const int run = number % kRunsOfACassette;
       if (run == 0 && label != "stopped") cassette = make_cassette(label == "old", random);
@@ -104,6 +107,13 @@ Simulation simulate_pump(const SimulationSettings& settings) {
     }
   }
   return simulation;
+}
+
+}  // namespace
+
+Simulator pump_simulator() {
+  return {"pump", "Nine axes on a peristaltic pump: stopped, or running with a new or an old cassette", sensor_keys(),
+          simulate_pump};
 }
 
 }  // namespace smidge

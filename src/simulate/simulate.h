@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -10,12 +11,35 @@
 
 namespace smidge {
 
+// One setting of a simulator: a key of `simulate = { ... }`, and with dashes an option of `smidge simulate NAME`.
+struct SimulatorKey {
+  std::string name;
+  std::string help;
+  double usual = 0;
+  double low = 0;
+  double high = 0;
+  bool is_whole = false;
+  Texts choices;  // if there are any, a value is a position among them
+
+  // Fails with the range or the choices.
+  [[nodiscard]] double parse(const std::string& text) const;
+  // The help, with the default and any choices.
+  [[nodiscard]] std::string described() const;
+};
+
+SimulatorKey number_key(std::string name, double usual, double low, double high, std::string help);
+SimulatorKey count_key(std::string name, int usual, int low, int high, std::string help);
+// The first choice is the default.
+SimulatorKey choice_key(std::string name, Texts choices, std::string help);
+
 struct SimulationSettings {
   std::string name;
   uint64_t seed = 1;
-  int recordings = 12;  // of each class
-  double seconds = 20;  // in each recording
-  double noise = 1;     // times the sensor's usual noise
+  std::map<std::string, double> given;  // a key that is not here has its default
+
+  [[nodiscard]] double number(const std::string& key) const;
+  [[nodiscard]] int count(const std::string& key) const { return static_cast<int>(number(key)); }
+  [[nodiscard]] const std::string& choice(const std::string& key) const;
 };
 
 struct Simulation {
@@ -23,22 +47,35 @@ struct Simulation {
   std::string units;
   std::vector<Recording> recordings;  // with paths such as "walk/03.csv"
   std::vector<LabelRow> labels;
+  std::string (*encode)(const Recording&) = nullptr;  // the bytes of a recording's file, if it is not CSV
+  FileSet other_files;                                // written beside the recordings
 };
 
-std::vector<std::string> simulator_names();
+struct Simulator {
+  std::string name;
+  std::string help;
+  std::vector<SimulatorKey> keys;  // all have a seed as well
+  Simulation (*run)(const SimulationSettings&) = nullptr;
+};
+
+const std::vector<Simulator>& all_simulators();
+const Simulator& find_simulator(const std::string& name);
 Simulation simulate(const SimulationSettings& settings);
 
-// A folder for each class, as CSV.
+// The recordings, and a labels.csv if their folders' names do not say all that the labels do.
 FileSet files_of(const Simulation& simulation);
+
+// For a simulator to call before it starts: fails if so many values are too many to hold. `keys` would lower them.
+void check_simulation_size(double values, std::string_view keys);
+
+// recordings, seconds and noise, for a sensor that is recorded several times for each class.
+std::vector<SimulatorKey> sensor_keys();
 
 // The nearest reading of a 16-bit sensor.
 float as_count(double value);
 
-// A wrist-worn accelerometer and gyroscope: idle, walk, run, wave and shake.
-Simulation simulate_motion(const SimulationSettings& settings);
-
-// An accelerometer, a gyroscope and a magnetometer on a peristaltic pump: stopped, or running with a new or an old
-// cassette. Training, validation and test data come from different cassettes.
-Simulation simulate_pump(const SimulationSettings& settings);
+// Each is in a file of its own, and listed in simulate.cpp.
+Simulator motion_simulator();
+Simulator pump_simulator();
 
 }  // namespace smidge
