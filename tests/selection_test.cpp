@@ -37,7 +37,7 @@ TEST_F(Grids, AnySettingMayBeAListEvenOneThatIsAListAlready) {
   ASSERT_EQ(all.candidates.size(), 16);
   EXPECT_THAT(all.candidates[0].values, ElementsAre("0.5", "acc*", "none", "true"));
   const Project last = project_of(all.candidates.back().settings);
-  EXPECT_EQ(last.simulation->noise, 2);
+  EXPECT_EQ(last.simulation->number("noise"), 2);
   EXPECT_THAT(last.reading.channels, ElementsAre("mag_x", "mag_y"));
   EXPECT_THAT(last.reading.exclude, ElementsAre("a", "b"));
   EXPECT_THAT(*last.features, ElementsAre("highpass 2 Hz", "statistics"));
