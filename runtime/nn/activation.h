@@ -79,23 +79,28 @@ SMIDGE_INLINE void tanh_int16(int32_t count, const int16_t* input, const Sigmoid
   }
 }
 
-SMIDGE_INLINE void clamp_float(int32_t count, const float* input, const Bounds& bounds, float* output) {
+template <class Real>
+SMIDGE_INLINE void clamp_float(int32_t count, const Real* input, const Bounds& bounds, Real* output) {
   for (int32_t i = 0; i < count; ++i) output[i] = limit(input[i], bounds);
 }
 
-SMIDGE_INLINE void leaky_relu_float(int32_t count, const float* input, float slope, float* output) {
+template <class Real>
+SMIDGE_INLINE void leaky_relu_float(int32_t count, const Real* input, float slope, Real* output) {
   for (int32_t i = 0; i < count; ++i) output[i] = input[i] > 0 ? input[i] : input[i] * slope;
 }
 
-SMIDGE_INLINE void hard_swish_float(int32_t count, const float* input, float* output) {
+template <class Real>
+SMIDGE_INLINE void hard_swish_float(int32_t count, const Real* input, Real* output) {
   for (int32_t i = 0; i < count; ++i) output[i] = hard_swish(input[i]);
 }
 
-SMIDGE_INLINE void sigmoid_float(int32_t count, const float* input, float* output) {
+template <class Real>
+SMIDGE_INLINE void sigmoid_float(int32_t count, const Real* input, Real* output) {
   for (int32_t i = 0; i < count; ++i) output[i] = sigmoid(input[i]);
 }
 
-SMIDGE_INLINE void tanh_float(int32_t count, const float* input, float* output) {
+template <class Real>
+SMIDGE_INLINE void tanh_float(int32_t count, const Real* input, Real* output) {
   for (int32_t i = 0; i < count; ++i) output[i] = hyperbolic_tangent(input[i]);
 }
 

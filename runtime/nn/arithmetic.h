@@ -82,14 +82,16 @@ SMIDGE_INLINE void multiply(const Loops& shape, const A* a, const B* b, const Mu
   });
 }
 
-SMIDGE_INLINE void multiply_float(const Loops& shape, const float* a, const float* b, const Bounds& bounds,
-                                  float* output) {
-  for_each_pair(shape, a, b, [&](float first, float second) { *output++ = limit(first * second, bounds); });
+template <class Real>
+SMIDGE_INLINE void multiply_float(const Loops& shape, const Real* a, const Real* b, const Bounds& bounds,
+                                  Real* output) {
+  for_each_pair(shape, a, b, [&](Real first, Real second) { *output++ = limit(first * second, bounds); });
 }
 
-SMIDGE_INLINE void add_float(const Loops& shape, const float* a, const float* b, float sign_of_b, const Bounds& bounds,
-                             float* output) {
-  for_each_pair(shape, a, b, [&](float first, float second) { *output++ = limit(first + sign_of_b * second, bounds); });
+template <class Real>
+SMIDGE_INLINE void add_float(const Loops& shape, const Real* a, const Real* b, float sign_of_b, const Bounds& bounds,
+                             Real* output) {
+  for_each_pair(shape, a, b, [&](Real first, Real second) { *output++ = limit(first + sign_of_b * second, bounds); });
 }
 
 }  // namespace smidge::nn

@@ -18,9 +18,9 @@ SMIDGE_INLINE void quantize(int32_t count, const float* input, float scale, int3
   }
 }
 
-template <class In>
-SMIDGE_INLINE void dequantize(int32_t count, const In* input, int32_t zero_point, float scale, float* output) {
-  for (int32_t i = 0; i < count; ++i) output[i] = scale * static_cast<float>(input[i] - zero_point);
+template <class Real, class In>
+SMIDGE_INLINE void dequantize(int32_t count, const In* input, int32_t zero_point, float scale, Real* output) {
+  for (int32_t i = 0; i < count; ++i) output[i] = scale * static_cast<Real>(input[i] - zero_point);
 }
 
 // For indices.

@@ -35,10 +35,11 @@ SMIDGE_INLINE void convolve(const Window& window, const In* input, int32_t zero_
   });
 }
 
-SMIDGE_INLINE void convolve_float(const Window& window, const float* input, const float* weights, const float* bias,
-                                  const Bounds& bounds, float* output) {
-  sum_products<float>(window, input, 0.0F, weights,
-                      [&](float sum, int32_t channel) { *output++ = limit(sum + bias[channel], bounds); });
+template <class Real>
+SMIDGE_INLINE void convolve_float(const Window& window, const Real* input, const Real* weights, const Real* bias,
+                                  const Bounds& bounds, Real* output) {
+  sum_products<Real>(window, input, Real{0}, weights,
+                     [&](Real sum, int32_t channel) { *output++ = limit(sum + bias[channel], bounds); });
 }
 
 }  // namespace smidge::nn

@@ -19,13 +19,14 @@ SMIDGE_INLINE void root_mean_square(int32_t count, const In* input, int32_t zero
   *output = static_cast<Out>(encode(rescale(root, multiplier), encoding));
 }
 
-SMIDGE_INLINE void root_mean_square_float(int32_t count, const float* input, float gain, float* output) {
-  float sum = 0;
+template <class Real>
+SMIDGE_INLINE void root_mean_square_float(int32_t count, const Real* input, float gain, Real* output) {
+  Real sum = 0;
   for (int32_t i = 0; i < count; ++i) sum += input[i] * input[i];
-  const float mean = sum / static_cast<float>(count);
+  const Real mean = sum / static_cast<Real>(count);
   // Halving the exponent comes within 7 %, and each of Newton's steps doubles the digits.
-  auto root = __builtin_bit_cast(float, (__builtin_bit_cast(uint32_t, mean) + 0x3f800000U) / 2);
-  for (int32_t step = 0; step < 3; ++step) root = (root + mean / root) / 2;
+  Real root = __builtin_bit_cast(float, (__builtin_bit_cast(uint32_t, static_cast<float>(mean)) + 0x3f800000U) / 2);
+  for (int32_t step = 0; step < (sizeof(Real) == 4 ? 3 : 4); ++step) root = (root + mean / root) / 2;
   *output = gain * root;
 }
 

@@ -37,7 +37,8 @@ struct Bounds {
 };
 
 // The widest bounds are no bounds, and cost nothing.
-SMIDGE_INLINE float limit(float value, const Bounds& bounds) {
+template <class Real>
+SMIDGE_INLINE Real limit(Real value, const Bounds& bounds) {
   if (bounds.low > -__FLT_MAX__ && value < bounds.low) value = bounds.low;
   return bounds.high < __FLT_MAX__ && value > bounds.high ? bounds.high : value;
 }

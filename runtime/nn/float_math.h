@@ -17,14 +17,34 @@ SMIDGE_INLINE float exponential(float x) {
   return series * __builtin_bit_cast(float, biased_exponent << 23);
 }
 
-SMIDGE_INLINE float sigmoid(float x) { return 1.0F / (1.0F + exponential(-x)); }
+// The same to about 1e-15, for arguments within +-700.
+SMIDGE_INLINE double exponential(double x) {
+  x = x > -700.0 ? (x < 700.0 ? x : 700.0) : -700.0;
+  const int32_t biased_exponent = static_cast<int32_t>(x * 1.4426950408889634 + 1023.5);  // NOLINT: always positive
+  const auto octaves = static_cast<double>(biased_exponent - 1023);
+  const double r = x - octaves * 0.693359375 + octaves * 2.1219444005469058e-4;
+  double series = 1;
+  for (int32_t term = 12; term > 0; --term) series = 1 + series * r / term;
+  return series * __builtin_bit_cast(double, int64_t{biased_exponent} << 52);
+}
 
-SMIDGE_INLINE float hard_swish(float x) { return x * clamp(x + 3.0F, 0.0F, 6.0F) * (1.0F / 6); }
+// Real is float or double.
+template <class Real>
+SMIDGE_INLINE Real sigmoid(Real x) {
+  return 1 / (1 + exponential(-x));
+}
 
-SMIDGE_INLINE float hyperbolic_tangent(float x) {
+template <class Real>
+SMIDGE_INLINE Real hard_swish(Real x) {
+  return x * clamp<Real>(x + 3, 0, 6) * (Real{1} / 6);
+}
+
+template <class Real>
+SMIDGE_INLINE Real hyperbolic_tangent(Real x) {
   // Near zero the general form cancels away its own precision.
-  if (x > -0.1F && x < 0.1F) return x * (1.0F + x * x * (-1.0F / 3 + x * x * (2.0F / 15)));
-  return 1.0F - 2.0F / (1.0F + exponential(2.0F * x));
+  constexpr Real kNear = sizeof(Real) == 4 ? 0.1F : 0.005F;
+  if (x > -kNear && x < kNear) return x * (1 + x * x * (Real{-1} / 3 + x * x * (Real{2} / 15)));
+  return 1 - 2 / (1 + exponential(2 * x));
 }
 
 }  // namespace smidge::nn

@@ -23,22 +23,25 @@ SMIDGE_INLINE void pool(const Window& window, const T* input, Total start, Combi
 // Limits is an Encoding for integers and Bounds for floats.
 template <class T, class Limits>
 SMIDGE_INLINE void max_pool(const Window& window, const T* input, const Limits& limits, T* output) {
-  using Total = decltype(limits.low);
+  using Total = decltype(limits.low + *input);
   pool(
-      window, input, limits.low, [](Total largest, Total value) { return value > largest ? value : largest; },
+      window, input, Total{limits.low}, [](Total largest, Total value) { return value > largest ? value : largest; },
       [&](Total largest, int32_t /*count*/) { return largest > limits.high ? limits.high : largest; }, output);
 }
 
 // Integer halves round away from zero.
 SMIDGE_INLINE int32_t average(int32_t sum, int32_t count) { return (sum + (sum > 0 ? count : -count) / 2) / count; }
-SMIDGE_INLINE float average(float sum, int32_t count) { return sum / static_cast<float>(count); }
+template <class Real>
+SMIDGE_INLINE Real average(Real sum, int32_t count) {
+  return sum / static_cast<Real>(count);
+}
 
 template <class T, class Limits>
 SMIDGE_INLINE void average_pool(const Window& window, const T* input, const Limits& limits, T* output) {
-  using Total = decltype(limits.low);
+  using Total = decltype(limits.low + *input);
   pool(
       window, input, Total{0}, [](Total sum, Total value) { return sum + value; },
-      [&](Total sum, int32_t count) { return clamp(average(sum, count), limits.low, limits.high); }, output);
+      [&](Total sum, int32_t count) { return clamp<Total>(average(sum, count), limits.low, limits.high); }, output);
 }
 
 }  // namespace smidge::nn

@@ -8,13 +8,14 @@
 namespace smidge::nn {
 
 // sums = biases + values * weights. Returns what follows those weights.
-SMIDGE_INLINE const float* project(int32_t count, const float* values, const float* weights, int32_t width,
-                                   float* __restrict sums) {
+template <class Real>
+SMIDGE_INLINE const Real* project(int32_t count, const Real* values, const Real* weights, int32_t width,
+                                  Real* __restrict sums) {
   // Four sums at a time stay in registers, and on a host in one vector.
   int32_t first = 0;
   for (; first + 4 <= width; first += 4) {
-    const float* row = weights + first;
-    float four[4] = {row[0], row[1], row[2], row[3]};
+    const Real* row = weights + first;
+    Real four[4] = {row[0], row[1], row[2], row[3]};
     for (int32_t i = 0; i < count; ++i) {
       row += width;
 #pragma GCC unroll 4
@@ -30,14 +31,14 @@ SMIDGE_INLINE const float* project(int32_t count, const float* values, const flo
   return weights + (count + 1) * width;
 }
 
-constexpr int32_t recurrent_float_scratch_bytes(int32_t gates, int32_t units) { return 2 * gates * units * 4; }
+constexpr int32_t recurrent_float_scratch_count(int32_t gates, int32_t units) { return 2 * gates * units; }
 
 // Calls advance(unit, the input's sums, the state's sums), which gives the unit's new state.
-template <class Advance>
-SMIDGE_INLINE void run_float_steps(const RecurrentShape& shape, int32_t gates, const float* input, const float* weights,
-                                   void* scratch, float* hidden, float* output, const Advance& advance) {
+template <class Real, class Advance>
+SMIDGE_INLINE void run_float_steps(const RecurrentShape& shape, int32_t gates, const Real* input, const Real* weights,
+                                   void* scratch, Real* hidden, Real* output, const Advance& advance) {
   const int32_t width = gates * shape.units;
-  auto* const sums = static_cast<float*>(scratch);
+  auto* const sums = static_cast<Real*>(scratch);
   for (int32_t step = 0; step < shape.steps; ++step, input += shape.inputs) {
     project(shape.units, hidden, project(shape.inputs, input, weights, width, sums), width, sums + width);
     for (int32_t unit = 0; unit < shape.units; ++unit) {
@@ -47,21 +48,23 @@ SMIDGE_INLINE void run_float_steps(const RecurrentShape& shape, int32_t gates, c
   }
 }
 
-SMIDGE_INLINE void gru_float(const RecurrentShape& shape, const float* input, const float* weights, void* scratch,
-                             void* state, float* output) {
-  auto* const hidden = static_cast<float*>(state);
+template <class Real>
+SMIDGE_INLINE void gru_float(const RecurrentShape& shape, const Real* input, const Real* weights, void* scratch,
+                             void* state, Real* output) {
+  auto* const hidden = static_cast<Real*>(state);
   const int32_t gate = shape.units;
-  run_float_steps(shape, 3, input, weights, scratch, hidden, output, [&](int32_t unit, const float* x, const float* h) {
-    const float candidate = hyperbolic_tangent(x[2 * gate] + sigmoid(x[gate] + h[gate]) * h[2 * gate]);
+  run_float_steps(shape, 3, input, weights, scratch, hidden, output, [&](int32_t unit, const Real* x, const Real* h) {
+    const Real candidate = hyperbolic_tangent(x[2 * gate] + sigmoid(x[gate] + h[gate]) * h[2 * gate]);
     return candidate + sigmoid(*x + *h) * (hidden[unit] - candidate);
   });
 }
 
-SMIDGE_INLINE void lstm_float(const RecurrentShape& shape, const float* input, const float* weights,
-                              const Bounds& cell_bounds, void* scratch, void* state, float* output) {
-  auto* const hidden = static_cast<float*>(state);
-  float* const cells = hidden + shape.units;
-  run_float_steps(shape, 4, input, weights, scratch, hidden, output, [&](int32_t unit, const float* x, const float* h) {
+template <class Real>
+SMIDGE_INLINE void lstm_float(const RecurrentShape& shape, const Real* input, const Real* weights,
+                              const Bounds& cell_bounds, void* scratch, void* state, Real* output) {
+  auto* const hidden = static_cast<Real*>(state);
+  Real* const cells = hidden + shape.units;
+  run_float_steps(shape, 4, input, weights, scratch, hidden, output, [&](int32_t unit, const Real* x, const Real* h) {
     const auto sum = [&](int32_t gate) { return x[gate * shape.units] + h[gate * shape.units]; };
     cells[unit] = limit(sigmoid(sum(1)) * cells[unit] + sigmoid(sum(0)) * hyperbolic_tangent(sum(2)), cell_bounds);
     return sigmoid(sum(3)) * hyperbolic_tangent(cells[unit]);

@@ -31,8 +31,9 @@ SMIDGE_INLINE void mean(const Reduction& shape, const In* input, int32_t zero_po
   });
 }
 
-SMIDGE_INLINE void mean_float(const Reduction& shape, const float* input, float* output) {
-  sum_columns<float>(shape, input, [&](float sum) { *output++ = sum / static_cast<float>(shape.count); });
+template <class Real>
+SMIDGE_INLINE void mean_float(const Reduction& shape, const Real* input, Real* output) {
+  sum_columns<Real>(shape, input, [&](Real sum) { *output++ = sum / static_cast<Real>(shape.count); });
 }
 
 // The first of the largest values.

@@ -41,7 +41,7 @@ SMIDGE_INLINE auto integer_line(const int32_t* gains, const Wide* offsets, const
 }
 
 SMIDGE_INLINE auto float_line(const float* gains, const float* offsets, const Bounds& bounds) {
-  return [gains, offsets, &bounds](float value, int32_t channel) {
+  return [gains, offsets, &bounds](auto value, int32_t channel) {
     return limit(value * gains[channel] + offsets[channel], bounds);
   };
 }
@@ -52,8 +52,9 @@ SMIDGE_INLINE void scale(int32_t rows, int32_t channels, const In* input, const 
   scale_rows(rows, channels, input, integer_line(gains, offsets, shifts, encoding), output);
 }
 
-SMIDGE_INLINE void scale_float(int32_t rows, int32_t channels, const float* input, const float* gains,
-                               const float* offsets, const Bounds& bounds, float* output) {
+template <class Real>
+SMIDGE_INLINE void scale_float(int32_t rows, int32_t channels, const Real* input, const float* gains,
+                               const float* offsets, const Bounds& bounds, Real* output) {
   scale_rows(rows, channels, input, float_line(gains, offsets, bounds), output);
 }
 
@@ -64,10 +65,11 @@ SMIDGE_INLINE void detail(int32_t rows, int32_t channels, const In* input, const
                     integer_line(gains, offsets, shifts, reach), output);
 }
 
-SMIDGE_INLINE void detail_float(int32_t rows, int32_t channels, const float* input, const float* gains,
-                                const float* offsets, const Bounds& bounds, const Bounds& reach, float* output) {
-  detail_rows<float>(rows, channels, input, float_line(gains, offsets, bounds), float_line(gains, offsets, reach),
-                     output);
+template <class Real>
+SMIDGE_INLINE void detail_float(int32_t rows, int32_t channels, const Real* input, const float* gains,
+                                const float* offsets, const Bounds& bounds, const Bounds& reach, Real* output) {
+  detail_rows<Real>(rows, channels, input, float_line(gains, offsets, bounds), float_line(gains, offsets, reach),
+                    output);
 }
 
 }  // namespace smidge::nn

@@ -73,15 +73,16 @@ SMIDGE_INLINE void softmax_int16(int32_t rows, int32_t count, const int16_t* inp
   }
 }
 
-SMIDGE_INLINE void softmax_float(int32_t rows, int32_t count, const float* input, float beta, float* output) {
+template <class Real>
+SMIDGE_INLINE void softmax_float(int32_t rows, int32_t count, const Real* input, float beta, Real* output) {
   for (int32_t row = 0; row < rows; ++row, input += count, output += count) {
-    const float largest = largest_of(input, count);
-    float sum = 0;
+    const Real largest = largest_of(input, count);
+    Real sum = 0;
     for (int32_t i = 0; i < count; ++i) {
       output[i] = exponential((input[i] - largest) * beta);
       sum += output[i];
     }
-    const float reciprocal = 1.0F / sum;
+    const Real reciprocal = 1.0F / sum;
     for (int32_t i = 0; i < count; ++i) output[i] *= reciprocal;
   }
 }

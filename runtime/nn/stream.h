@@ -45,14 +45,26 @@ SMIDGE_INLINE void copy_row(const T* from, T* to) {
   }
 }
 
+// How far a logit lies below the largest, in 1/256 of its steps.
+template <class T>
+SMIDGE_INLINE auto steps_below(T largest, T logit) {
+  if constexpr (sizeof(T) <= 2) {
+    return int32_t{largest - logit} * 256;
+  } else if constexpr (T{1} / 2 == 0) {
+    return (int64_t{largest} - logit) * 256;
+  } else {
+    return static_cast<int32_t>((largest - logit < 1000 ? largest - logit : 1000) * 256);
+  }
+}
+
 // The softmax probability of the largest logit, in percent, to within one.
 // `octaves_per_step` is the logits' scale times log2(e).
 template <class T>
 SMIDGE_INLINE int32_t confidence_percent(const T* logits, int32_t count, const Multiplier& octaves_per_step) {
-  const int32_t largest = logits[index_of_largest(logits, count)];
+  const T largest = logits[index_of_largest(logits, count)];
   uint32_t sum = 0;  // Q14
   for (int32_t i = 0; i < count; ++i) {
-    const int32_t octaves = rescale((largest - logits[i]) * 256, octaves_per_step);  // Q8
+    const int32_t octaves = rescale(steps_below(largest, logits[i]), octaves_per_step);  // Q8
     const int32_t fraction = octaves & 255;
     // A parabola through 2^-f at f = 0, 1/2 and 1.
     if (octaves < 15 * 256) sum += (16384 - ((fraction * (11003 - 11 * fraction)) >> 8)) >> (octaves >> 8);

@@ -58,15 +58,19 @@ void ModelOptions::declare(Command& command) {
   command.required("MODEL", "", "A .smidge, .tflite or .onnx file", store(path));
   command.repeated("--calibrate", "DATA", "Make a float model integer, on these cases (.npy) or recordings",
                    [this](const std::string& data) { calibration.emplace_back(data); });
-  command.optional("--precision", "TYPE", "Of the calibrated activations: auto (the default), int8 or int16",
-                   [this](const std::string& name) { precision = choose(name, Precision::kInt16, "precision"); });
+  command.optional(
+      "--precision", "TYPE",
+      "For a float model: auto (the default), int8, int16 or int32 with --calibrate; or float32 or float64",
+      [this](const std::string& name) { precision = choose(name, kLastPrecision, "precision"); });
 }
 
 Model ModelOptions::load(Output& output) const {
-  if (precision && calibration.empty()) throw UsageError("--precision needs --calibrate");
+  if (precision && !is_float(*precision) && calibration.empty())
+    throw UsageError("an integer --precision needs --calibrate");
   Model model = load_model(path);
-  if (calibration.empty()) return model;
+  if (calibration.empty() && !precision) return model;
   Quantized quantized = calibrate_model(model.graph, calibration, precision.value_or(Precision::kAutomatic));
+  if (quantized.errors.empty()) return {std::move(quantized.graph)};
   output.json["quantization"] = report_of(quantized);
   output.text = to_text(error_rows(quantized), 2) + "\n" + to_text(summary_of(quantized));
   return {std::move(quantized.graph)};

@@ -112,7 +112,8 @@ Variant row_chain_variant(const Graph& graph, std::span<const Node> chain, const
     link.variant = std::ranges::min(variants_of(link.row, link.row.nodes[0], target), {}, &Variant::cycles);
     if (const Windowed* op = as<Windowed>(padded.op)) link.slide = op->y;
     link.padding = padding_of(link.row.input(), node);
-    link.offset = std::exchange(whole.scratch, whole.scratch + round_up(link.row.input().bytes(), 4));
+    link.offset =
+        std::exchange(whole.scratch, whole.scratch + round_up(link.row.input().bytes(), alignment_of(link.row)));
     work_bytes = std::max(work_bytes, link.variant.scratch);
     whole.cycles += graph.result(node).shape[0] * link.variant.cycles;
   }

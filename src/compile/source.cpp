@@ -43,8 +43,8 @@ std::string initializer(const Array& values) {
         text += "\n   ";
         line_start = text.size();
       }
-      if constexpr (std::is_floating_point_v<T>) {
-        text += " " + c_float(static_cast<float>(value)) + ",";
+      if constexpr (std::is_same_v<T, float>) {
+        text += " " + c_float(value) + ",";
       } else if constexpr (std::is_same_v<T, uint32_t>) {
         fmt::format_to(std::back_inserter(text), " {:#010x},", value);
       } else if (sizeof(T) >= 4 && value < 0 && value == std::numeric_limits<T>::lowest()) {

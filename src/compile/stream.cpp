@@ -194,8 +194,8 @@ class StreamWriter {
     std::string logits = fmt::format("  const auto* logits = {};\n", output_);
     double step = graph_.output().scale();
     if (signal_.task == Task::kAnomaly) {
-      logits =
-          fmt::format("  const int32_t logits[] = {{{}, *{}}};\n", encoding_of(graph_.output(), {1, 1}).low, output_);
+      logits = fmt::format("  const {}_output_t logits[] = {{{}, *{}}};\n", name,
+                           encoding_of(graph_.output(), {1, 1}).low, output_);
       step *= kAnomalyLogitGain;
     }
     source_.define(

@@ -117,6 +117,7 @@ std::vector<Variant> variants_of(const Graph& graph, const Node& node, const Tar
                           .leads = reference_leads(graph, node),
                           .emit = printer_of(graph, node, call),
                           .state = call.bytes_of<Call::State>()};
+  if (!has_tuned_kernels(graph.result(node).type)) return {reference};
   const Core& core = target.board.core;
   if (is<Dense, Conv>(node.op) && core.kernels != Kernels::kPortable && !is_float(graph.result(node).type)) {
     const IntegerConv conv = integer_conv(graph, node);

@@ -10,6 +10,7 @@
 #include "base/words.h"
 #include "features/filter_design.h"
 #include "graph/kernel.h"
+#include "signal/fft.h"
 
 namespace smidge {
 namespace {
@@ -65,6 +66,7 @@ class FrontEndBuilder {
                                                           {"decimate", &FrontEndBuilder::decimate},
                                                           {"movingmean", &FrontEndBuilder::moving_means},
                                                           {"statistics", &FrontEndBuilder::statistics},
+                                                          {"covariance", &FrontEndBuilder::covariance},
                                                           {"fft", &FrontEndBuilder::fft},
                                                           {"spectrogram", &FrontEndBuilder::spectrogram},
                                                           {"bands", &FrontEndBuilder::bands},
@@ -165,10 +167,11 @@ class FrontEndBuilder {
   }
 
   // Features side by side share their frames, which the first of them sets.
-  Framed take_frames(Words& words) {
+  Framed take_frames(Words& words, std::optional<int> usual = std::nullopt) {
     const std::optional<std::string> frame = words.take_option("frame");
     const std::optional<std::string> hop = words.take_option("hop");
-    Framed frames = frames_.value_or(Framed{{}, default_frame(graph_.tensors[signal_].shape[0], rate_)});
+    Framed frames =
+        frames_.value_or(Framed{{}, usual.value_or(default_frame(graph_.tensors[signal_].shape[0], rate_))});
     if (frame) frames.frame = length(*frame);
     if (hop || !frames_) frames.hop = hop ? length(*hop) : divide_up(frames.frame, 2);
     if (frames_ && (frames.frame != frames_->frame || frames.hop != frames_->hop))
@@ -212,6 +215,12 @@ class FrontEndBuilder {
     const Framed frames = take_frames(words);
     feature("levels", Levels{frames});
     feature("ratios", Ratios{frames});
+  }
+
+  // It has no use for short frames, so by default the whole window is one.
+  void covariance(Words& words) {
+    const int window = std::min(graph_.tensors[signal_].shape[0], signal::kLargestFft);
+    feature(name_, Covariance{take_frames(words, window)});
   }
 
   void fft(Words& words) { feature(name_, Fourier{take_spectral(words)}); }

@@ -101,6 +101,19 @@ IntegerConv integer_conv(const Graph& graph, const Node& node) {
   return conv;
 }
 
+void LongFilters::add(std::span<const float> real_weights, std::span<const float> real_bias, double input_scale) {
+  const size_t depth = real_weights.size() / real_bias.size();
+  for (size_t filter = 0; filter < real_bias.size(); ++filter) {
+    const std::span<const float> real = real_weights.subspan(filter * depth, depth);
+    const double steps = real_bias[filter] / input_scale;
+    double total = 0;
+    for (const float weight : real) total += std::abs(weight);
+    const double scale = scales.emplace_back(std::max({total * 0x1p-30, std::abs(steps) * 0x1p-60, 1e-30}));
+    for (const float weight : real) weights.push_back(static_cast<int32_t>(std::lround(weight / scale)));
+    bias.push_back(std::llround(steps / scale));
+  }
+}
+
 nn::Addition addition_of(const Graph& graph, const Node& node) {
   const Tensor& a = graph.operand(node, 0);
   const Tensor& b = graph.operand(node, 1);

@@ -73,6 +73,15 @@ std::optional<Response> response_of(const IntegerConv& conv, size_t channel, con
 // Fails unless the weights prove that no sum of products can overflow.
 IntegerConv integer_conv(const Graph& graph, const Node& node);
 
+// Filters of int32 weights, each as fine as a 64-bit sum of any int32 inputs allows.
+struct LongFilters {
+  std::vector<int32_t> weights;
+  std::vector<int64_t> bias;
+  std::vector<float> scales;
+
+  void add(std::span<const float> real_weights, std::span<const float> real_bias, double input_scale);
+};
+
 nn::Addition addition_of(const Graph& graph, const Node& node);
 
 // The gain and offset that a batch norm comes to once training has ended.

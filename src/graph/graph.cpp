@@ -29,8 +29,9 @@ void check_tensor(const Tensor& tensor) {
       (!may_be_offset || tensor.zero_point < lowest_of(tensor.type) || tensor.zero_point > highest_of(tensor.type))) {
     fail("an {} tensor cannot have the zero point {}", name_of(tensor.type), tensor.zero_point);
   }
-  if (tensor.type == Type::kFloat32 &&
-      !std::ranges::all_of(tensor.values<float>(), [](float value) { return std::isfinite(value); })) {
+  const auto is_finite = [](double value) { return std::isfinite(value); };
+  if ((tensor.type == Type::kFloat32 && !std::ranges::all_of(tensor.values<float>(), is_finite)) ||
+      (tensor.type == Type::kFloat64 && !std::ranges::all_of(tensor.values<double>(), is_finite))) {
     fail("a constant holds a value that is not finite");
   }
 }
@@ -164,7 +165,8 @@ int64_t work_in(const Graph& graph, const Node& node) {
   if (is<Fir, Biquads>(node.op)) return results * graph.operand(node, 1).count();
   if (const CosineTransform* op = as<CosineTransform>(node.op)) return results * op->length;
   if (const Framed* op = as<Framed>(node.op)) {
-    const int passes = is<Spectral>(node.op) ? 2 * static_cast<int>(std::bit_width<uint32_t>(op->frame)) : 4;
+    int passes = is<Covariance>(node.op) ? graph.operand(node, 0).channels() / 2 : 4;
+    if (is<Spectral>(node.op)) passes = 2 * static_cast<int>(std::bit_width<uint32_t>(op->frame));
     return element_count({graph.result(node).shape[0], graph.operand(node, 0).channels(), op->frame, passes});
   }
   const Windowed* pool = as<Windowed>(node.op);

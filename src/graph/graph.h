@@ -46,6 +46,9 @@ struct Tensor {
   [[nodiscard]] std::vector<float> decode(std::span<const std::byte> stored) const;
 };
 
+// Layers of the other types always run their reference.
+inline bool has_tuned_kernels(Type type) { return size_of(type) <= 2 || type == Type::kFloat32; }
+
 Tensor float_constant(Shape shape, std::span<const float> values);
 
 struct Node {

@@ -239,6 +239,7 @@ HostFunction tuned_for_host(const Graph& graph, const Node& node) {
   const Tensor& result = graph.result(node);
   if (graph.operand(node, 0).is_constant()) return {};  // it has no slack
   if (is<LogBands>(node.op)) return log_bands_for_host(graph, node);
+  if (!has_tuned_kernels(result.type)) return {};
   if (is<Dense, Conv>(node.op)) {
     const nn::Window window = window_of(graph, node);
     if (window.groups > 1 && (window.groups != window.input_channels || window.groups != window.output_channels))

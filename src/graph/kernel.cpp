@@ -21,10 +21,12 @@ std::string name_of_type(const std::type_info& type) {
 void fail_on_type(Type type) { fail("it cannot work on {} values", name_of(type)); }
 
 bool Layer::is_float() const {
-  const bool result = output.type == Type::kFloat32;
-  const auto differs = [&](TensorId id) { return (graph.tensors[id].type == Type::kFloat32) != result; };
-  if (std::ranges::any_of(node.inputs, differs)) fail("it mixes float and integer tensors");
-  return result;
+  for (const TensorId id : node.inputs) {
+    const Type type = graph.tensors[id].type;
+    if (type != output.type && (smidge::is_float(type) || smidge::is_float(output.type)))
+      fail("it mixes {} and {} tensors", name_of(type), name_of(output.type));
+  }
+  return smidge::is_float(output.type);
 }
 
 void Layer::expect_same_encoding() const {
@@ -35,8 +37,10 @@ void Layer::expect_same_encoding() const {
 
 Kernel lower(const Graph& graph, const Node& node) {
   const lowering::Layer layer{graph, node, graph.operand(node, 0), graph.result(node)};
-  return within("layer " + node.name,
-                [&] { return std::visit([&](const auto& op) { return rule(layer, op); }, node.op); });
+  return within("layer " + node.name, [&] {
+    if (std::optional<Kernel> kernel = long_rule(layer)) return std::move(*kernel);
+    return std::visit([&](const auto& op) { return rule(layer, op); }, node.op);
+  });
 }
 
 }  // namespace smidge

@@ -47,6 +47,11 @@ struct Ratios : Framed {
   static constexpr const char* kName = "ratios";
 };
 
+// Of complex channels, each given as its real and imaginary part. Its row is described in signal/covariance.h.
+struct Covariance : Framed {
+  static constexpr const char* kName = "covariance";
+};
+
 // The values of these two are stored in model files.
 enum class Taper : uint8_t { kHann, kHamming, kNone };
 enum class BandSpacing : uint8_t { kBins, kLinear, kLog, kMel, kHtkMel };

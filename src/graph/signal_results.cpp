@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "graph/shapes.h"
 #include "graph/spectral_tables.h"
+#include "signal/covariance.h"
 #include "signal/statistics.h"
 
 namespace smidge {
@@ -47,6 +48,15 @@ class ResultRules {
     return result(frames(op), 3, Type::kInt32, std::ldexp(1.0F, -signal::kRatioBits));
   }
 
+  Tensor operator()(const Covariance& op) const {
+    const int count = input_.channels() / 2;
+    if (input_.channels() % 2 != 0 || count < 2 || count > signal::kMostComplexChannels) {
+      fail("it takes 2 to {} complex channels, each as its i and then its q, and is given {} columns",
+           signal::kMostComplexChannels, input_.channels());
+    }
+    return {Type::kInt16, {frames(op), count * count}, {std::ldexp(1.0F, -signal::kCovarianceBits)}};
+  }
+
   Tensor operator()(const Fourier& op) const {
     const int count = spectra(op);
     const auto divided_by = static_cast<float>(2 * fft_size(op));
@@ -80,10 +90,7 @@ class ResultRules {
 
   [[nodiscard]] const Shape& coefficients() const {
     const Tensor& tensor = graph_.operand(node_, 1);
-    if (!tensor.is_constant() || tensor.type != Type::kFloat64 ||
-        !std::ranges::all_of(tensor.values<double>(), [](double value) { return std::isfinite(value); })) {
-      fail("its coefficients must be finite float64 constants");
-    }
+    if (!tensor.is_constant() || tensor.type != Type::kFloat64) fail("its coefficients must be float64 constants");
     return tensor.shape;
   }
 

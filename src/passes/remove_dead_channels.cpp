@@ -159,7 +159,7 @@ bool can_prune(const Graph& graph, const ChannelPath& path) {
   const auto whole_pixels = [&](size_t index) {
     return graph.result(graph.nodes[index]).channels() % made.channels() == 0;
   };
-  return !is_float(made.type) && made.channels() > 2 && mixes_all(path.producer) && mixes_all(path.consumer) &&
+  return size_of(made.type) <= 2 && made.channels() > 2 && mixes_all(path.producer) && mixes_all(path.consumer) &&
          std::ranges::all_of(path.between, whole_pixels);
 }
 

@@ -51,11 +51,14 @@ Bytes gather_cases(const Graph& graph, const std::vector<Path>& data) {
 }  // namespace
 
 Quantized calibrate_model(const Graph& graph, const std::vector<Path>& data, Precision precision) {
-  const auto is_quantized = [](const Tensor& tensor) { return !tensor.is_constant() && size_of(tensor.type) <= 2; };
+  const auto is_quantized = [](const Tensor& tensor) {
+    return !tensor.is_constant() && (size_of(tensor.type) <= 2 || tensor.type == Type::kFloat64);
+  };
   if (std::ranges::any_of(graph.tensors, is_quantized) ||
       std::ranges::any_of(graph.inputs, [&](TensorId id) { return !is_float(graph.tensors[id].type); })) {
-    fail("--calibrate is for float models, and this one already has integer layers");
+    fail("--calibrate and --precision are for float32 models, and this one already has layers of another type");
   }
+  if (is_float(precision)) return quantize(graph, {}, {.precision = precision});
   const Bytes bytes = gather_cases(graph, data);
   const std::span<const float> values = view_as<float>(bytes);
   const size_t size = bytes_of(graph, graph.inputs) / sizeof(float);

@@ -46,7 +46,7 @@ Fit fit_detector(const Project& project, Design design, const Dataset& dataset, 
                 .input = front_end.output(),
                 .wide_outputs = true});
   Graph& integer = result.quantized.graph;
-  integer.tensors[integer.outputs[0]].scales = {kAnomalyScoreStep};
+  if (!is_float(project.precision)) integer.tensors[integer.outputs[0]].scales = {kAnomalyScoreStep};
   // Rounding adds to every deviation, and the threshold moves with it.
   const auto high_score = [&](const Graph& graph) {
     return threshold_of(predict(graph, rows), project.detector.false_alarms) + kAnomalyScoreStep;

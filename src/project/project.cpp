@@ -20,7 +20,7 @@ void read_model(Value table, Project& project) {
       {"false_alarms", [&](Value value) { project.detector.false_alarms = parse_share(value.text()); }},
       {"features", [&](Value value) { project.features = value.one_or_more(); }},
       {"layers", [&](Value value) { project.layers = value.texts(); }},
-      {"precision", [&](Value value) { project.precision = choose(value.text(), Precision::kInt16, "precision"); }},
+      {"precision", [&](Value value) { project.precision = choose(value.text(), kLastPrecision, "precision"); }},
   });
 }
 

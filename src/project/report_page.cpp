@@ -77,9 +77,10 @@ std::string report_page(const Build& build) {
         loss_chart(build.fit.trained));
   page += section("Cost by layer", "Modelled cycles for one whole window, and for each multiply. ",
                   table(layer_rows(build.profile)));
-  page += section("Rounding by layer",
-                  "Signal to noise against the float model: of the layer alone, and with all before it.",
-                  table(error_rows(build.fit.quantized)));
+  if (!build.fit.quantized.errors.empty())
+    page += section("Rounding by layer",
+                    "Signal to noise against the float model: of the layer alone, and with all before it.",
+                    table(error_rows(build.fit.quantized)));
   return page + "</html>\n";
 }
 

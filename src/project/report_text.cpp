@@ -141,12 +141,13 @@ Summary summary_of(const Build& build) {
   lines.emplace_back("Features", features_of(build));
   const Summary scores = summary_of(build.fit.scores);
   lines.push_back(scores[0]);
-  lines.emplace_back("Float", headline_text(build.fit.real_scores) + " before conversion to integers");
+  if (!is_float(build.project.precision))
+    lines.emplace_back("Float", headline_text(build.fit.real_scores) + " before conversion to integers");
   lines.emplace_back("Baseline",
                      fmt::format("{}, by {}", headline_text(build.baseline), baseline_name(build.project.task)));
   lines.insert(lines.end(), scores.begin() + 1, scores.end());
   if (!build.folds.empty()) lines.emplace_back("Folds", folds_of(build.folds));
-  lines.push_back(summary_of(build.fit.quantized).at(0));
+  for (const auto& line : summary_of(build.fit.quantized)) lines.push_back(line);
   const Summary cost = summary_of(build.profile);
   lines.insert(lines.end(), cost.begin(), cost.end());
   for (const std::string& note : build.notes) lines.emplace_back("Note", note);

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "graph/encoding.h"
+#include "passes/passes.h"
 
 namespace smidge {
 namespace {
@@ -15,15 +16,21 @@ namespace {
 bool merges(const Operator& op) { return is<Concat>(op) || (is<Pad>(op) && as<Pad>(op)->value != 0); }
 bool has_fixed_range(const Operator& op) { return is<Sigmoid, Tanh, Softmax>(op); }
 
+bool keeps_real_constants(const Operator& op) { return is<Scale, Detail, Recurrent>(op); }
+
+// For int16 or int32 values within +-1.
+float finest_step(Type type) { return type == Type::kInt32 ? 0x1p-30F : 0x1p-15F; }
+
 // Half of int32's range, so that tuned kernels may double a sum.
 constexpr double kSumRoom = 0x1p30 - 1;
 
 class Converter {
  public:
-  Converter(const Graph& graph, const std::vector<Observed>& observed, const std::vector<bool>& wide)
+  Converter(const Graph& graph, const std::vector<Observed>& observed, const std::vector<bool>& wide, Type wide_type)
       : real_(graph),
         observed_(observed),
         wide_(wide),
+        wide_type_(wide_type),
         graph_(graph),
         ranges_(observed),
         is_merged_(graph.tensors.size()) {
@@ -49,15 +56,17 @@ class Converter {
   }
 
   Graph convert(const std::optional<Tensor>& input) {
-    for (const TensorId id : graph_.inputs) choose_encoding(graph_.tensors[id], ranges_[id], wide_[id]);
+    for (const TensorId id : graph_.inputs) choose_encoding(graph_.tensors[id], ranges_[id], type_of(id));
     if (input) graph_.tensors[graph_.inputs[0]] = *input;
     for (Node& node : graph_.nodes) within("layer " + node.name, [&] { convert_node(node); });
     return std::move(graph_);
   }
 
  private:
+  [[nodiscard]] Type type_of(TensorId id) const { return wide_[id] ? wide_type_ : Type::kInt8; }
+
   void convert_node(Node& node) {
-    if (!is<Dense, Conv, Scale, Detail, Recurrent>(node.op)) {
+    if (!is<Dense, Conv>(node.op) && !keeps_real_constants(node.op)) {
       for (TensorId& id : node.inputs) {
         if (graph_.tensors[id].is_constant() && is_float(graph_.tensors[id].type)) id = convert_constant(id, node);
       }
@@ -69,20 +78,29 @@ class Converter {
       output = {input.type, output.shape, input.scales, input.zero_point};
     } else if (has_fixed_range(node.op)) {
       const bool is_signed = is<Tanh>(node.op);
-      output = input.type == Type::kInt16
-                   ? Tensor{input.type, output.shape, {0x1p-15F}}
+      output = input.type != Type::kInt8
+                   ? Tensor{input.type, output.shape, {finest_step(input.type)}}
                    : Tensor{input.type, output.shape, {is_signed ? 0x1p-7F : 0x1p-8F}, is_signed ? 0 : INT8_MIN};
     } else {
-      choose_encoding(output, ranges_[node.output], wide_[node.output]);
+      choose_encoding(output, ranges_[node.output], type_of(node.output));
       if (is<Recurrent>(node.op) && !is_merged_[node.output])
-        output.scales[0] = std::max(output.scale(), 0x1p-15F);  // its state's own
+        output.scales[0] = std::max(output.scale(), finest_step(wide_type_));  // its state's own
       // Steps far finer than the operands' show nothing more, and would put the multipliers out of range.
       for (const TensorId id : node.inputs) {
         if (is<Add, Subtract, Clamp, LeakyRelu, HardSwish, Mean, RootMeanSquare>(node.op) && !is_merged_[node.output])
           output.scales[0] = std::max(output.scale(), graph_.tensors[id].scale() / 4096);
       }
     }
-    if (is<Dense, Conv>(node.op)) convert_weights(node);
+    if (is<Dense, Conv>(node.op)) output.type == Type::kInt32 ? convert_long_weights(node) : convert_weights(node);
+  }
+
+  void convert_long_weights(Node& node) {
+    const Tensor& weights = real_.operand(node, 1);
+    const Tensor& bias = real_.operand(node, 2);
+    LongFilters filters;
+    filters.add(weights.values<float>(), bias.values<float>(), graph_.operand(node, 0).scale());
+    node.inputs[1] = graph_.add_tensor({Type::kInt32, weights.shape, filters.scales, 0, to_bytes(filters.weights)});
+    node.inputs[2] = graph_.add_tensor({Type::kInt64, bias.shape, {}, 0, to_bytes(filters.bias)});
   }
 
   TensorId convert_constant(TensorId id, const Node& reader) {
@@ -91,7 +109,7 @@ class Converter {
     const float low = std::min(std::ranges::min(values), 0.0F);
     const float high = std::max(std::ranges::max(values), 0.0F);
     choose_encoding(constant, merges(reader.op) ? ranges_[reader.output] : Observed{low, high, low, high},
-                    wide_[reader.output]);
+                    type_of(reader.output));
     constant.data.resize(constant.bytes());
     constant.encode(values, constant.data);
     return graph_.add_tensor(std::move(constant));
@@ -154,6 +172,7 @@ class Converter {
   const Graph& real_;
   const std::vector<Observed>& observed_;
   const std::vector<bool>& wide_;
+  Type wide_type_;
   Graph graph_;
   std::vector<Observed> ranges_;  // what each tensor must be able to hold
   std::vector<bool> is_merged_;   // then its encoding is fixed by that range alone
@@ -204,22 +223,43 @@ std::vector<float> useful_reach(const Graph& graph) {
   return reach;
 }
 
-void choose_encoding(Tensor& tensor, const Observed& range, bool wide) {
-  // Sixteen bits can spare one for values beyond those that calibration met.
-  float scale =
-      wide ? 2 * std::max(-range.low, range.high) / INT16_MAX : (range.clipped_high - range.clipped_low) / 255;
-  if (!(scale > 1e-30F)) scale = wide ? 0x1p-15F : 0x1p-8F;
-  tensor.type = wide ? Type::kInt16 : Type::kInt8;
+void choose_encoding(Tensor& tensor, const Observed& range, Type type) {
+  // Sixteen bits can spare one for values beyond those that calibration met, and thirty-two can spare four.
+  const bool wide = type != Type::kInt8;
+  const float steps = type == Type::kInt32 ? 0x1p27F : INT16_MAX / 2.0F;
+  float scale = wide ? std::max(-range.low, range.high) / steps : (range.clipped_high - range.clipped_low) / 255;
+  if (!(scale > 1e-30F)) scale = wide ? finest_step(type) : 0x1p-8F;
+  tensor.type = type;
   tensor.scales = {scale};
   tensor.zero_point =
       wide ? 0 : std::min(INT8_MIN - static_cast<int>(std::lround(range.clipped_low / scale)), INT8_MAX);
 }
 
 Graph convert_to_integers(const Graph& graph, const std::vector<Observed>& observed, const std::vector<bool>& wide,
-                          const std::optional<Tensor>& input) {
+                          Type wide_type, const std::optional<Tensor>& input) {
   std::vector<bool> is_wide;
   for (const TensorId leader : width_leaders(graph)) is_wide.push_back(wide[leader]);
-  return Converter(graph, observed, is_wide).convert(input);
+  return Converter(graph, observed, is_wide, wide_type).convert(input);
+}
+
+Graph convert_to_floats(Graph graph, Type type, const std::optional<Tensor>& input) {
+  for (Tensor& tensor : graph.tensors) {
+    if (is_float(tensor.type) && !tensor.is_constant()) tensor.type = type;
+  }
+  for (Node& node : graph.nodes) {
+    for (TensorId& id : node.inputs) {
+      const Tensor& own = graph.tensors[id];
+      if (is_float(own.type) && own.type != type && !keeps_real_constants(node.op))
+        id = graph.add_tensor({type, own.shape, {}, 0, from_doubles(type, to_doubles(own.type, own.data))});
+    }
+  }
+  if (input) {
+    const TensorId integers = graph.add_tensor(*input);
+    graph.nodes.insert(graph.nodes.begin(),
+                       {"real_input", Convert{}, {integers}, std::exchange(graph.inputs[0], integers)});
+  }
+  passes::remove_unused(graph);
+  return graph;
 }
 
 }  // namespace smidge

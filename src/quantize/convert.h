@@ -20,11 +20,14 @@ std::vector<TensorId> width_leaders(const Graph& graph);
 std::vector<float> useful_reach(const Graph& graph);
 
 // Gives a float tensor the integer type, scale and zero point that suit its range.
-void choose_encoding(Tensor& tensor, const Observed& range, bool wide);
+void choose_encoding(Tensor& tensor, const Observed& range, Type type);
 
-// `wide` tells by leader which activations are int16; the rest are int8. `input` fixes the first input's encoding.
-// Every sum of the result is free of overflow for any input.
+// `wide` tells by leader which activations are of `wide_type`; the rest are int8. `input` fixes the first input's
+// encoding. Every sum of the result is free of overflow for any input.
 Graph convert_to_integers(const Graph& graph, const std::vector<Observed>& observed, const std::vector<bool>& wide,
-                          const std::optional<Tensor>& input);
+                          Type wide_type, const std::optional<Tensor>& input);
+
+// A float32 graph in floats of this type. With `input`, it takes those integers.
+Graph convert_to_floats(Graph graph, Type type, const std::optional<Tensor>& input);
 
 }  // namespace smidge

@@ -70,7 +70,7 @@ std::vector<LayerError> measure_errors(const Graph& real, const Graph& integer, 
 double harm_of_rounding(const Graph& graph, Executor executor, TensorId rounded, const Observed& range,
                         const Cases& cases) {
   Tensor narrow = graph.tensors[rounded];
-  choose_encoding(narrow, range, false);
+  choose_encoding(narrow, range, Type::kInt8);
   Bytes stored(narrow.bytes());
   const int producer = graph.producers()[rounded];
   std::vector<Energy> energies(graph.outputs.size());
@@ -107,7 +107,7 @@ class Quantizer {
   }
 
   Graph choose() {
-    if (settings_.precision == Precision::kInt16) return widening(candidates_.size());
+    if (settings_.precision >= Precision::kInt16) return widening(candidates_.size());
     Graph narrowest = widening(0);
     if (settings_.precision == Precision::kInt8) return narrowest;
     const double narrowest_shortfall = settings_.shortfall(narrowest);
@@ -130,7 +130,8 @@ class Quantizer {
   [[nodiscard]] Graph widening(size_t count) const {
     std::vector<bool> wide = always_wide_;
     for (size_t i = 0; i < count; ++i) wide[candidates_[i]] = true;
-    return convert_to_integers(graph_, observed_, wide, settings_.input);
+    return convert_to_integers(graph_, observed_, wide,
+                               settings_.precision == Precision::kInt32 ? Type::kInt32 : Type::kInt16, settings_.input);
   }
 
   void sort_by_harm() {
@@ -161,6 +162,9 @@ const char* name_of(Precision precision) {
   switch (precision) {
     case Precision::kInt8: return "int8";
     case Precision::kInt16: return "int16";
+    case Precision::kInt32: return "int32";
+    case Precision::kFloat32: return "float32";
+    case Precision::kFloat64: return "float64";
     case Precision::kAutomatic: break;
   }
   return "auto";
@@ -169,6 +173,10 @@ const char* name_of(Precision precision) {
 const LayerError& Quantized::worst_layer() const { return *std::ranges::min_element(errors, {}, &LayerError::own_snr); }
 
 Quantized quantize(const Graph& graph, const Cases& cases, const QuantizeSettings& settings) {
+  if (is_float(settings.precision)) {
+    const Type type = settings.precision == Precision::kFloat64 ? Type::kFloat64 : Type::kFloat32;
+    return {convert_to_floats(simplify(graph), type, settings.input)};
+  }
   Graph real = isolate_merged_operands(simplify(graph));
   std::vector<Observed> observed = calibrate(real, cases);
   if (equalize_channels(real, observed)) observed = calibrate(real, cases);

@@ -1,5 +1,5 @@
-// Turns a float graph into an integer one: int8 weights with a scale for each filter, and int8 activations except
-// where they lose accuracy.
+// Gives a float graph its word length. By default that is int8 weights with a scale for each filter, and int8
+// activations except where they lose accuracy.
 #pragma once
 
 #include <functional>
@@ -12,13 +12,15 @@
 
 namespace smidge {
 
-enum class Precision : uint8_t { kAutomatic, kInt8, kInt16 };
+enum class Precision : uint8_t { kAutomatic, kInt8, kInt16, kInt32, kFloat32, kFloat64 };
+constexpr Precision kLastPrecision = Precision::kFloat64;
 const char* name_of(Precision precision);
+inline bool is_float(Precision precision) { return precision >= Precision::kFloat32; }
 
 struct QuantizeSettings {
   Precision precision = Precision::kAutomatic;
   std::optional<Tensor> input;  // fixes the encoding of the first input
-  bool wide_outputs = false;    // int16 outputs, whatever the precision
+  bool wide_outputs = false;    // outputs of at least 16 bits, whatever the precision
   // How far an integer graph falls short of the float one, where 1 is the most that is acceptable.
   // Automatic precision widens activations until it is met, or until more would not help.
   std::function<double(const Graph&)> shortfall;
@@ -34,7 +36,7 @@ struct LayerError {
 
 struct Quantized {
   Graph graph;
-  std::vector<LayerError> errors;
+  std::vector<LayerError> errors;  // none for floats
 
   [[nodiscard]] const LayerError& worst_layer() const;
 };

@@ -139,7 +139,9 @@ int hard_swish_int8(const Layer& layer, int value) {
 Kernel rule(const Layer& layer, const LeakyRelu& op) {
   const int count = layer.input.count();
   if (layer.is_float())
-    return SMIDGE_KERNEL("nn/activation.h", leaky_relu_float, count, In<float>{}, op.slope, Out<float>{});
+    return for_real(layer.output.type, [&]<class T>(T) {
+      return SMIDGE_KERNEL("nn/activation.h", leaky_relu_float, count, In<T>{}, op.slope, Out<T>{});
+    });
   const nn::Multiplier above = to_multiplier(layer.input.scale() / layer.output.scale(), 15);
   nn::Multiplier below = to_multiplier(layer.input.scale() * std::abs(op.slope) / layer.output.scale(), 15);
   if (op.slope < 0) below.mantissa = -below.mantissa;
@@ -157,7 +159,10 @@ Kernel rule(const Layer& layer, const LeakyRelu& op) {
 
 Kernel rule(const Layer& layer, const HardSwish& /*op*/) {
   const int count = layer.input.count();
-  if (layer.is_float()) return SMIDGE_KERNEL("nn/activation.h", hard_swish_float, count, In<float>{}, Out<float>{});
+  if (layer.is_float())
+    return for_real(layer.output.type, [&]<class T>(T) {
+      return SMIDGE_KERNEL("nn/activation.h", hard_swish_float, count, In<T>{}, Out<T>{});
+    });
   if (layer.output.type != layer.input.type) fail_on_type(layer.output.type);
   if (layer.input.type == Type::kInt8) return tabulate(layer, [&](int value) { return hard_swish_int8(layer, value); });
   if (layer.input.type != Type::kInt16) fail_on_type(layer.input.type);
@@ -173,7 +178,9 @@ Kernel rule(const Layer& layer, const HardSwish& /*op*/) {
 Kernel rule(const Layer& layer, const Clamp& op) {
   const int count = layer.input.count();
   if (layer.is_float()) {
-    return SMIDGE_KERNEL("nn/activation.h", clamp_float, count, In<float>{}, bounds_of(op.limits), Out<float>{});
+    return for_real(layer.output.type, [&]<class T>(T) {
+      return SMIDGE_KERNEL("nn/activation.h", clamp_float, count, In<T>{}, bounds_of(op.limits), Out<T>{});
+    });
   }
   const nn::Multiplier multiplier = to_multiplier(layer.input.scale() / layer.output.scale(), 15);
   const nn::Encoding encoding = encoding_of(layer.output, op.limits);
@@ -188,7 +195,10 @@ Kernel rule(const Layer& layer, const Clamp& op) {
 
 Kernel rule(const Layer& layer, const Sigmoid& /*op*/) {
   const int count = layer.input.count();
-  if (layer.is_float()) return SMIDGE_KERNEL("nn/activation.h", sigmoid_float, count, In<float>{}, Out<float>{});
+  if (layer.is_float())
+    return for_real(layer.output.type, [&]<class T>(T) {
+      return SMIDGE_KERNEL("nn/activation.h", sigmoid_float, count, In<T>{}, Out<T>{});
+    });
   if (layer.input.type == Type::kInt8) {
     return saturating_int8(
         layer, 8, INT8_MIN, [](Fixed<4> x) { return gemmlowp::logistic(x); },
@@ -200,7 +210,9 @@ Kernel rule(const Layer& layer, const Sigmoid& /*op*/) {
 
 Kernel rule(const Layer& layer, const Tanh& /*op*/) {
   const int count = layer.input.count();
-  if (layer.is_float()) return SMIDGE_KERNEL("nn/activation.h", tanh_float, count, In<float>{}, Out<float>{});
+  if (layer.is_float())
+    return for_real(layer.output.type,
+                    [&]<class T>(T) { return SMIDGE_KERNEL("nn/activation.h", tanh_float, count, In<T>{}, Out<T>{}); });
   if (layer.input.type == Type::kInt8)
     return saturating_int8(
         layer, 7, 0, [](Fixed<4> x) { return gemmlowp::tanh(x); }, [](double x) { return std::tanh(x); });
@@ -213,7 +225,9 @@ Kernel rule(const Layer& layer, const Softmax& op) {
   const int rows = layer.input.count() / count;
   if (!(op.beta > 0)) fail("its beta must be above 0");
   if (layer.is_float())
-    return SMIDGE_KERNEL("nn/softmax.h", softmax_float, rows, count, In<float>{}, op.beta, Out<float>{});
+    return for_real(layer.output.type, [&]<class T>(T) {
+      return SMIDGE_KERNEL("nn/softmax.h", softmax_float, rows, count, In<T>{}, op.beta, Out<T>{});
+    });
   if (count > 4095) fail("a sum over {} classes can overflow; the limit is 4,095", count);
   const double step = static_cast<double>(op.beta) * layer.input.scale();
   if (layer.input.type == Type::kInt8) {

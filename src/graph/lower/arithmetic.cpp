@@ -25,8 +25,10 @@ Kernel for_operand_types(const Layer& layer, Make make) {
 Kernel sum(const Layer& layer, float sign_of_b, const Limits& limits) {
   const nn::Loops shape = broadcast_of(layer.graph, layer.node);
   if (layer.is_float()) {
-    return SMIDGE_KERNEL("nn/arithmetic.h", add_float, shape, In<float>{0}, In<float>{1}, sign_of_b, bounds_of(limits),
-                         Out<float>{});
+    return for_real(layer.output.type, [&]<class T>(T) {
+      return SMIDGE_KERNEL("nn/arithmetic.h", add_float, shape, In<T>{0}, In<T>{1}, sign_of_b, bounds_of(limits),
+                           Out<T>{});
+    });
   }
   return for_operand_types(layer, [&]<class A, class B, class Result>(A, B, Result) {
     return SMIDGE_KERNEL("nn/arithmetic.h", add, shape, In<A>{0}, In<B>{1}, addition_of(layer.graph, layer.node),
@@ -67,7 +69,7 @@ Kernel integer_scale(const Layer& layer, const std::vector<FixedLine>& lines, co
   const int channels = layer.input.channels();
   const int rows = layer.input.count() / channels;
   return for_type<int8_t, int16_t, int32_t>(layer.input.type, [&]<class Value>(Value) {
-    return for_activation(layer.output.type, [&]<class Result>(Result) {
+    return for_type<int8_t, int16_t, int32_t>(layer.output.type, [&]<class Result>(Result) {
       if (is<Detail>(layer.node.op)) {
         return SMIDGE_KERNEL("nn/scale.h", detail, rows, channels, In<Value>{}, gains, offsets, shifts,
                              encoding_of(layer.output), encoding_of(layer.output, limits), Out<Result>{});
@@ -82,14 +84,18 @@ Kernel integer_scale(const Layer& layer, const std::vector<FixedLine>& lines, co
 Kernel scale_channels(const Layer& layer, const Affine& affine, const Limits& limits) {
   const Tensor& input = layer.input;
   const Tensor& output = layer.output;
-  if (input.type == Type::kFloat32 && output.type == Type::kFloat32) {
+  if (is_float(input.type) && output.type == input.type) {
     const int rows = input.count() / input.channels();
     if (is<Detail>(layer.node.op)) {
-      return SMIDGE_KERNEL("nn/scale.h", detail_float, rows, input.channels(), In<float>{}, affine.gains,
-                           affine.offsets, bounds_of({}), bounds_of(limits), Out<float>{});
+      return for_real(layer.output.type, [&]<class T>(T) {
+        return SMIDGE_KERNEL("nn/scale.h", detail_float, rows, input.channels(), In<T>{}, affine.gains, affine.offsets,
+                             bounds_of({}), bounds_of(limits), Out<T>{});
+      });
     }
-    return SMIDGE_KERNEL("nn/scale.h", scale_float, rows, input.channels(), In<float>{}, affine.gains, affine.offsets,
-                         bounds_of(limits), Out<float>{});
+    return for_real(layer.output.type, [&]<class T>(T) {
+      return SMIDGE_KERNEL("nn/scale.h", scale_float, rows, input.channels(), In<T>{}, affine.gains, affine.offsets,
+                           bounds_of(limits), Out<T>{});
+    });
   }
   if (is_float(input.type)) fail_on_type(input.type);
   const auto fit = [&](double room) {
@@ -108,8 +114,9 @@ Kernel scale_channels(const Layer& layer, const Affine& affine, const Limits& li
   const bool precise = std::ranges::all_of(narrow, [](const FixedLine& line) {
     return line.shift >= 0 && (std::abs(line.gain) >= 1 << 11 || line.shift >= 18);
   });
-  return precise && input.type != Type::kInt32 ? integer_scale<int32_t>(layer, narrow, limits)
-                                               : integer_scale<int64_t>(layer, fit(0x1p61), limits);
+  return precise && input.type != Type::kInt32 && output.type != Type::kInt32
+             ? integer_scale<int32_t>(layer, narrow, limits)
+             : integer_scale<int64_t>(layer, fit(0x1p61), limits);
 }
 
 Affine operands_of(const Layer& layer) {
@@ -135,8 +142,10 @@ Kernel rule(const Layer& layer, const Subtract& op) { return sum(layer, -1, op.l
 Kernel rule(const Layer& layer, const Multiply& op) {
   const nn::Loops shape = broadcast_of(layer.graph, layer.node);
   if (layer.is_float()) {
-    return SMIDGE_KERNEL("nn/arithmetic.h", multiply_float, shape, In<float>{0}, In<float>{1}, bounds_of(op.limits),
-                         Out<float>{});
+    return for_real(layer.output.type, [&]<class T>(T) {
+      return SMIDGE_KERNEL("nn/arithmetic.h", multiply_float, shape, In<T>{0}, In<T>{1}, bounds_of(op.limits),
+                           Out<T>{});
+    });
   }
   const Tensor& b = layer.graph.operand(layer.node, 1);
   return for_operand_types(layer, [&]<class A, class B, class Result>(A, B, Result) {

@@ -23,6 +23,7 @@ std::string name_of_type(const std::type_info& type);
 template <class T>
 constexpr Type type_for() {
   if constexpr (std::is_same_v<T, float> || std::is_same_v<T, nn::Bounds>) return Type::kFloat32;
+  if constexpr (std::is_same_v<T, double>) return Type::kFloat64;
   if constexpr (std::is_same_v<T, int8_t>) return Type::kInt8;
   if constexpr (std::is_same_v<T, uint8_t>) return Type::kUint8;
   if constexpr (std::is_same_v<T, int16_t>) return Type::kInt16;
@@ -109,7 +110,12 @@ Kernel for_type(Type type, Make&& make) {
   }
 }
 
-// The types that integer layers pass to each other.
+template <class Make>
+Kernel for_real(Type type, Make&& make) {
+  return for_type<float, double>(type, make);
+}
+
+// The types that tuned integer layers pass to each other.
 template <class Make>
 Kernel for_activation(Type type, Make&& make) {
   return for_type<int8_t, int16_t>(type, make);

@@ -15,7 +15,7 @@ namespace {
 template <class Make>
 Kernel moving(const Layer& layer, Make make) {
   layer.expect_same_encoding();
-  return for_type<int8_t, uint8_t, int16_t, int32_t, int64_t, float>(layer.input.type, make);
+  return for_type<int8_t, uint8_t, int16_t, int32_t, int64_t, float, double>(layer.input.type, make);
 }
 
 Kernel copy(const Layer& layer) {
@@ -42,7 +42,7 @@ Kernel rule(const Layer& layer, const Pad& op) {
     const auto make = [&](auto value) {
       return SMIDGE_KERNEL("nn/memory.h", pad, shape, In<T>{}, value, layer.output.count(), offset, Out<T>{});
     };
-    if constexpr (std::is_same_v<T, float>) {
+    if constexpr (std::is_floating_point_v<T>) {
       return make(op.value);
     } else {
       return make(encoding_of(layer.output, {op.value, op.value}).low);
@@ -66,10 +66,11 @@ Kernel rule(const Layer& layer, const Convert& op) {
   const int count = input.count();
   if (input.type == Type::kInt32 && output.type == Type::kInt64)
     return SMIDGE_KERNEL("nn/convert.h", widen, count, In<int32_t>{}, Out<int64_t>{});
-  if (output.type == Type::kFloat32) {
+  if (is_float(output.type)) {
     return for_type<int8_t, uint8_t, int16_t, int32_t>(input.type, [&]<class Value>(Value) {
-      return SMIDGE_KERNEL("nn/convert.h", dequantize, count, In<Value>{}, input.zero_point, input.scale(),
-                           Out<float>{});
+      return for_real(output.type, [&]<class T>(T) {
+        return SMIDGE_KERNEL("nn/convert.h", dequantize, count, In<Value>{}, input.zero_point, input.scale(), Out<T>{});
+      });
     });
   }
   return for_type<int8_t, uint8_t, int16_t>(output.type, [&]<class Result>(Result) {

@@ -21,8 +21,7 @@ struct Projection {
 
 struct Cell {
   explicit Cell(const Layer& layer)
-      : shape{layer.input.shape[0], layer.input.shape[0] - layer.output.shape[0], layer.input.channels(),
-              layer.output.channels()},
+      : shape(recurrent_shape_of(layer)),
         input{operand(layer, 1), operand(layer, 2)},
         state{operand(layer, 3), operand(layer, 4)},
         gates(static_cast<int>(input.biases.size()) / shape.units) {}
@@ -37,8 +36,9 @@ struct Cell {
   int gates;
 };
 
-std::vector<float> float_weights(const Cell& cell) {
-  std::vector<float> packed;
+template <class Real>
+std::vector<Real> float_weights(const Cell& cell) {
+  std::vector<Real> packed;
   for (const Projection& part : {cell.input, cell.state}) {
     packed.insert(packed.end(), part.biases.begin(), part.biases.end());
     for (int i = 0; i < part.count(); ++i) {
@@ -145,19 +145,27 @@ Kernel integer_cell(const Layer& layer, const Lstm& settings, Make make) {
   });
 }
 
-bool in_floats(const Layer& layer) { return layer.output.type == Type::kFloat32 && layer.is_float(); }
+bool in_floats(const Layer& layer) { return is_float(layer.output.type) && layer.input.type == layer.output.type; }
 
+template <class Real>
 Call::Scratch float_scratch(const Cell& cell) {
-  return {nn::recurrent_float_scratch_bytes(cell.gates, cell.shape.units)};
+  return {nn::recurrent_float_scratch_count(cell.gates, cell.shape.units) * int{sizeof(Real)}};
 }
 
 }  // namespace
 
+nn::RecurrentShape recurrent_shape_of(const Layer& layer) {
+  return {layer.input.shape[0], layer.input.shape[0] - layer.output.shape[0], layer.input.channels(),
+          layer.output.channels()};
+}
+
 Kernel rule(const Layer& layer, const Gru& /*op*/) {
   if (in_floats(layer)) {
     const Cell cell(layer);
-    return SMIDGE_KERNEL("nn/recurrent_float.h", gru_float, cell.shape, In<float>{}, float_weights(cell),
-                         float_scratch(cell), Call::State{4 * cell.shape.units}, Out<float>{});
+    return for_real(layer.output.type, [&]<class T>(T) {
+      return SMIDGE_KERNEL("nn/recurrent_float.h", gru_float, cell.shape, In<T>{}, float_weights<T>(cell),
+                           float_scratch<T>(cell), Call::State{cell.shape.units * int{sizeof(T)}}, Out<T>{});
+    });
   }
   return integer_cell(
       layer, {},
@@ -172,9 +180,11 @@ Kernel rule(const Layer& layer, const Lstm& op) {
   if (!(op.cell_limit > 0)) fail("the limit of its cells must be above 0");
   if (in_floats(layer)) {
     const Cell cell(layer);
-    return SMIDGE_KERNEL("nn/recurrent_float.h", lstm_float, cell.shape, In<float>{}, float_weights(cell),
-                         bounds_of({-op.cell_limit, op.cell_limit}), float_scratch(cell),
-                         Call::State{2 * 4 * cell.shape.units}, Out<float>{});
+    return for_real(layer.output.type, [&]<class T>(T) {
+      return SMIDGE_KERNEL("nn/recurrent_float.h", lstm_float, cell.shape, In<T>{}, float_weights<T>(cell),
+                           bounds_of({-op.cell_limit, op.cell_limit}), float_scratch<T>(cell),
+                           Call::State{2 * cell.shape.units * int{sizeof(T)}}, Out<T>{});
+    });
   }
   return integer_cell(
       layer, op,

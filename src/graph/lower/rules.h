@@ -3,6 +3,7 @@
 
 #include "graph/encoding.h"
 #include "graph/lower/bind.h"
+#include "nn/recurrent.h"
 
 namespace smidge::lowering {
 
@@ -12,10 +13,13 @@ struct Layer {
   const Tensor& input;
   const Tensor& output;
 
-  // Whether it computes in float32. Fails if only some of its tensors are float.
+  // Whether it computes in floats. Fails if only some of its tensors are of that type.
   [[nodiscard]] bool is_float() const;
   void expect_same_encoding() const;
 };
+
+// It goes before the others, for a layer that computes int32 values and has a kernel of its own for them.
+std::optional<Kernel> long_rule(const Layer& layer);
 
 Kernel rule(const Layer& layer, const Dense& op);
 Kernel rule(const Layer& layer, const Conv& op);
@@ -46,6 +50,7 @@ Kernel rule(const Layer& layer, const Pad& op);
 Kernel rule(const Layer& layer, const Concat& op);
 Kernel rule(const Layer& layer, const Convert& op);
 
+nn::RecurrentShape recurrent_shape_of(const Layer& layer);
 Kernel rule(const Layer& layer, const Gru& op);
 Kernel rule(const Layer& layer, const Lstm& op);
 
@@ -54,6 +59,7 @@ Kernel rule(const Layer& layer, const Biquads& op);
 Kernel rule(const Layer& layer, const MovingMeans& op);
 Kernel rule(const Layer& layer, const Levels& op);
 Kernel rule(const Layer& layer, const Ratios& op);
+Kernel rule(const Layer& layer, const Covariance& op);
 Kernel rule(const Layer& layer, const Fourier& op);
 Kernel rule(const Layer& layer, const LogBands& op);
 Kernel rule(const Layer& layer, const CosineTransform& op);

@@ -7,6 +7,7 @@
 #include "graph/lower/rules.h"
 #include "graph/signal_results.h"
 #include "graph/spectral_tables.h"
+#include "signal/covariance.h"
 #include "signal/filters.h"
 #include "signal/statistics.h"
 
@@ -107,6 +108,12 @@ Kernel rule(const Layer& layer, const Ratios& op) {
   return for_samples(layer, [&]<class T>(T) {
     return SMIDGE_SIGNAL("statistics.h", ratios, frames_of(layer.graph, layer.node), In<T>{}, divisor_of(op.frame, 32),
                          Out<int32_t>{});
+  });
+}
+
+Kernel rule(const Layer& layer, const Covariance& /*op*/) {
+  return for_samples(layer, [&]<class T>(T) {
+    return SMIDGE_SIGNAL("covariance.h", covariance, frames_of(layer.graph, layer.node), In<T>{}, Out<int16_t>{});
   });
 }
 

@@ -16,8 +16,10 @@ namespace {
 
 Kernel convolution(const Layer& layer, const Limits& limits) {
   if (layer.is_float()) {
-    return SMIDGE_KERNEL("nn/convolution.h", convolve_float, window_of(layer.graph, layer.node), In<float>{},
-                         In<float>{1}, In<float>{2}, bounds_of(limits), Out<float>{});
+    return for_real(layer.output.type, [&]<class T>(T) {
+      return SMIDGE_KERNEL("nn/convolution.h", convolve_float, window_of(layer.graph, layer.node), In<T>{}, In<T>{1},
+                           In<T>{2}, bounds_of(limits), Out<T>{});
+    });
   }
   const IntegerConv conv = integer_conv(layer.graph, layer.node);
   return for_activation(conv.output_type, [&]<class Result>(Result) {
@@ -35,7 +37,8 @@ template <class Make>
 Kernel pooling(const Layer& layer, const Limits& limits, Make make) {
   layer.expect_same_encoding();
   const nn::Window window = window_of(layer.graph, layer.node);
-  if (layer.is_float()) return make(float{}, window, bounds_of(limits));
+  if (layer.is_float())
+    return for_real(layer.input.type, [&](auto value) { return make(value, window, bounds_of(limits)); });
   return for_activation(layer.input.type,
                         [&](auto value) { return make(value, window, encoding_of(layer.output, limits)); });
 }
@@ -67,7 +70,9 @@ Kernel rule(const Layer& layer, const AveragePool& op) {
 
 Kernel rule(const Layer& layer, const Mean& op) {
   const nn::Reduction shape = reduction_of(layer.input.shape, op);
-  if (layer.is_float()) return SMIDGE_KERNEL("nn/reduce.h", mean_float, shape, In<float>{}, Out<float>{});
+  if (layer.is_float())
+    return for_real(layer.output.type,
+                    [&]<class T>(T) { return SMIDGE_KERNEL("nn/reduce.h", mean_float, shape, In<T>{}, Out<T>{}); });
   check_sum_fits(layer.input, shape.count);
   // The count is divided into the mantissa, which is first raised as far as it can be without overflowing.
   nn::Multiplier multiplier = to_multiplier(static_cast<double>(layer.input.scale()) / layer.output.scale());
@@ -85,7 +90,9 @@ Kernel rule(const Layer& layer, const Mean& op) {
 Kernel rule(const Layer& layer, const RootMeanSquare& op) {
   const int count = layer.input.count();
   if (layer.is_float())
-    return SMIDGE_KERNEL("nn/distance.h", root_mean_square_float, count, In<float>{}, op.gain, Out<float>{});
+    return for_real(layer.output.type, [&]<class T>(T) {
+      return SMIDGE_KERNEL("nn/distance.h", root_mean_square_float, count, In<T>{}, op.gain, Out<T>{});
+    });
   const nn::Multiplier multiplier = to_multiplier(
       std::ldexp(static_cast<double>(op.gain) * layer.input.scale() / layer.output.scale(), -nn::kRootBits), 0);
   return for_activation(layer.input.type, [&]<class Value>(Value) {
@@ -98,7 +105,7 @@ Kernel rule(const Layer& layer, const RootMeanSquare& op) {
 
 Kernel rule(const Layer& layer, const Argmax& /*op*/) {
   if (layer.output.type != Type::kInt32) fail_on_type(layer.output.type);
-  return for_type<int8_t, int16_t, float>(layer.input.type, [&]<class T>(T) {
+  return for_type<int8_t, int16_t, int32_t, float, double>(layer.input.type, [&]<class T>(T) {
     return SMIDGE_KERNEL("nn/reduce.h", argmax, layer.output.count(), layer.input.channels(), In<T>{}, Out<int32_t>{});
   });
 }
