@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 
 namespace smidge {
@@ -14,6 +15,11 @@ constexpr const char* kNoneLabel = "none";
 
 // Whether labels are quantities. An angle is one in degrees, which a model gives as its cosine and sine.
 inline bool is_quantity(Task task) { return task == Task::kRegression || task == Task::kAngle; }
+
+inline int output_count(Task task, size_t labels) {
+  if (task == Task::kAngle) return 2;
+  return task == Task::kRegression || task == Task::kAnomaly ? 1 : static_cast<int>(labels);
+}
 
 // A detector gives one score, in these steps. Above 1 is an anomaly.
 constexpr float kAnomalyScoreStep = 0x1p-9F;

@@ -85,7 +85,9 @@ class Decisions {
  public:
   Decisions(const Model& model, bool with_json) : model_(model), signal_(signal_of(model)), with_json_(with_json) {
     const char* answer = signal_.task == Task::kAnomaly ? "label,score" : "label,confidence";
-    csv_.append(fmt::format("file,start,end,{}\n", signal_.task == Task::kRegression ? "value" : answer));
+    csv_.append(fmt::format("file,start,end,{}\n", signal_.task == Task::kAngle
+                                                       ? "angle"
+                                                       : (signal_.task == Task::kRegression ? "value" : answer)));
   }
 
   // A file that turns out to be bad leaves none.
@@ -121,6 +123,8 @@ class Decisions {
     Json decision = {{"file", path.string()}, {"start", start / rate}, {"end", (start + model_.window()) / rate}};
     if (signal_.task == Task::kRegression) {
       decision["value"] = outputs[0];
+    } else if (signal_.task == Task::kAngle) {
+      decision["angle"] = wrap_degrees(std::round(degrees_of(outputs[0], outputs[1]) * 100) / 100);
     } else if (signal_.task == Task::kAnomaly) {
       decision["label"] = signal_.labels[outputs[0] > 1 ? kAnomalous : kNormal];
       decision["score"] = std::round(outputs[0] * 1e3) / 1e3;

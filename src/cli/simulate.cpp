@@ -31,8 +31,9 @@ Action declare_simulator(const Simulator& simulator, Command& command) {
                    {"recordings", simulation.recordings.size()},
                    {"rate", simulation.rate},
                    {"units", simulation.units}};
-    output.text = fmt::format("Wrote {} simulated recordings at {} Hz to {}\n", simulation.recordings.size(),
-                              simulation.rate, options->folder.string());
+    output.text =
+        fmt::format("Wrote {} simulated recordings{} to {}\n", simulation.recordings.size(),
+                    simulation.rate > 0 ? fmt::format(" at {} Hz", simulation.rate) : "", options->folder.string());
   };
 }
 

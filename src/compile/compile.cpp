@@ -4,6 +4,7 @@
 #include <cctype>
 
 #include "base/error.h"
+#include "compile/directions.h"
 #include "compile/stream.h"
 
 namespace smidge {
@@ -46,6 +47,7 @@ Firmware compile(const Model& model, const CompileSettings& settings) {
                     .layers = std::move(schedule.layers),
                     .state_bytes = schedule.bytes};
   if (model.signal) firmware.stream_bytes = write_stream(graph, *model.signal, settings.target, source);
+  write_directions(model, source);
   firmware.files = source.files();
   firmware.files[name + ".h"] = write_header(model, firmware);
   return firmware;

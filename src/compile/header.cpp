@@ -5,6 +5,7 @@
 #include <set>
 
 #include "compile/compile.h"
+#include "compile/directions.h"
 #include "graph/encoding.h"
 
 namespace smidge {
@@ -39,6 +40,7 @@ class HeaderWriter {
     if (model_.signal) write_signal(*model_.signal);
     write_whole_form();
     if (model_.signal) write_streaming_form(*model_.signal);
+    add(direction_declarations(model_));
     add("#ifdef __cplusplus\n}}\n#endif\n\n#endif\n");
     return text_;
   }
@@ -75,7 +77,7 @@ class HeaderWriter {
         signal.rate == 0 ? " /* not stated: sample as the recordings were */" : "");
     add("#define {NAME}_WINDOW {} /* samples behind each decision */\n", model_.window());
     add("#define {NAME}_HOP {} /* samples between decisions */\n\n", signal.hop);
-    if (signal.task == Task::kRegression) return;
+    if (is_quantity(signal.task)) return;
     if (signal.task == Task::kAnomaly) {
       add("/* The output is a score. One above the threshold, whose real value is 1, is an anomaly. */\n"
           "#define {NAME}_THRESHOLD {}\n",
@@ -124,7 +126,7 @@ class HeaderWriter {
     add("bool {name}_push({name}_stream* stream, const {name}_input_t* sample);\n");
     add("/* These describe the latest decision. */\n");
     add("const {name}_output_t* {name}_stream_output(const {name}_stream* stream);\n");
-    if (signal.task != Task::kRegression) {
+    if (!is_quantity(signal.task)) {
       add("int {name}_class(const {name}_stream* stream); /* -1 before the first */\n");
       add("int {name}_confidence(const {name}_stream* stream); /* percent */\n");
       add("const char* {name}_label(const {name}_stream* stream);\n");

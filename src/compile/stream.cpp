@@ -189,7 +189,7 @@ class StreamWriter {
     const std::string parameter = fmt::format("const {}_stream* stream", name);
     source_.define(fmt::format("const {}_output_t*", name), "stream_output", parameter,
                    fmt::format("  return {};\n", output_));
-    if (signal_.task == Task::kRegression) return;
+    if (is_quantity(signal_.task)) return;
     const size_t classes = signal_.labels.size();
     std::string logits = fmt::format("  const auto* logits = {};\n", output_);
     double step = graph_.output().scale();

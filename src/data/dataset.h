@@ -17,7 +17,7 @@ struct Segment {
   size_t begin = 0;
   size_t end = 0;
   int label = 0;     // an index into the labels; 0 in regression
-  float target = 0;  // only in regression
+  float target = 0;  // in regression, or an angle
   std::string group;
   Side side = Side::kUnassigned;
 

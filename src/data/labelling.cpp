@@ -122,7 +122,7 @@ Dataset make_dataset(const Rows& rows, std::vector<Recording> recordings, Task t
   std::map<std::string, int> label_numbers;
   DecimalMark mark;
   if (task == Task::kClassification) label_numbers = number_labels(rows, dataset.labels);
-  for (size_t i = 0; task == Task::kRegression && i < rows.size(); ++i) mark.see(rows[i].label);
+  for (size_t i = 0; is_quantity(task) && i < rows.size(); ++i) mark.see(rows[i].label);
   for (const LabelRow& row : rows) {
     Segment segment{.recording = index_of_file.at(row.file), .group = label_key(row.group), .side = row.side};
     within(row.origin, [&] {
@@ -132,7 +132,7 @@ Dataset make_dataset(const Rows& rows, std::vector<Recording> recordings, Task t
       } else if (const auto target = parse_cell(row.label, mark.decide(mark, "")); target && std::abs(*target) < 1e30) {
         segment.target = static_cast<float>(*target);
       } else {
-        fail("regression needs a number as the label, not '{}'", row.label);
+        fail("{} needs a number as the label, not '{}'", task == Task::kAngle ? "an angle" : "regression", row.label);
       }
       if (row.start && row.start == row.end) dataset.point_length = point_length;
       timelines[segment.recording].place(row, segment, rate, point_length, dataset.segments);

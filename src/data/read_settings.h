@@ -34,6 +34,7 @@ struct ReadSettings {
   std::string group_column;
   Texts label_header;  // names for the columns of a labels file that has no header
   std::vector<std::pair<std::string, std::string>> classes;  // labels to keep, and what to call them
+  double resolution = 0;  // degrees: the labels are angles, and each sector this wide is a class
   std::string point_length;
   std::string unlabelled;  // the class of all that no label covers
   Texts normal;            // the healthy classes, for anomaly detection

@@ -166,7 +166,7 @@ class Splitter {
   [[nodiscard]] std::vector<size_t> order_of_giving(size_t count) const {
     std::vector<size_t> order(count);
     std::iota(order.rbegin(), order.rend(), size_t{0});
-    if (dataset_.task == Task::kRegression) {
+    if (is_quantity(dataset_.task)) {
       std::ranges::sort(order, {}, [](size_t i) { return std::fmod(0.618034 * static_cast<double>(i) + 0.5, 1); });
     }
     return order;

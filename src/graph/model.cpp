@@ -103,7 +103,7 @@ class Loader {
 
 void check_signal(const Graph& graph, const Signal& signal) {
   const Shape& shape = graph.input().shape;
-  const auto outputs = signal.task == Task::kClassification ? std::ssize(signal.labels) : 1;
+  const int outputs = output_count(signal.task, signal.labels.size());
   const bool consistent = graph.inputs.size() == 1 && graph.outputs.size() == 1 && shape.size() == 2 &&
                           !graph.output().is_constant() && graph.output().count() == outputs && signal.hop >= 1 &&
                           signal.hop <= shape[0] && signal.rate >= 0 && std::isfinite(signal.rate) &&

@@ -117,6 +117,17 @@ Scores pooled(const std::vector<FoldResult>& folds) {
       all.classes[i].recall += share * fold.scores.classes[i].recall;
     }
     all.rmse = std::hypot(all.rmse, std::sqrt(share) * fold.scores.rmse);
+    all.angle_errors.insert(all.angle_errors.end(), fold.scores.angle_errors.begin(), fold.scores.angle_errors.end());
+  }
+  std::ranges::sort(all.angle_errors);
+  return all;
+}
+
+std::vector<Baseline> pooled_baselines(std::vector<FoldResult> folds) {
+  std::vector<Baseline> all = folds[0].baselines;
+  for (size_t i = 0; i < all.size(); ++i) {
+    for (FoldResult& fold : folds) fold.scores = fold.baselines[i].scores;
+    all[i].scores = pooled(folds);
   }
   return all;
 }
@@ -165,6 +176,8 @@ Build build(const Project& given, const Dataset& dataset, const std::function<vo
     Fit best = std::move(fit_designs(project, dataset, fold, window, target, tell)[0]);
     score_on_test(best, dataset, fold);
     result.folds.push_back(fold_result(fold, best.scores));
+    result.folds.back().baselines =
+        classical_baselines(project, dataset, cut_windows(dataset, fold.test, best.design.framing), window);
   }
   std::vector<Fit> fits = fit_designs(project, dataset, split, window, target, tell);
   for (const Fit& each : fits) result.tried.push_back({each.design.features, each.best_epoch()});
@@ -184,6 +197,7 @@ Build build(const Project& given, const Dataset& dataset, const std::function<vo
   result.baseline =
       score_baseline(dataset, spread(cut_windows(dataset, split.train, design.framing), 20'000),
                      cut_windows(dataset, split.test, design.framing), window, project.detector.false_alarms);
+  result.baselines = classical_baselines(project, dataset, cut_windows(dataset, split.test, design.framing), window);
   describe_split(dataset, split, design.framing, result);
   if (project.task == Task::kAnomaly && (result.train.windows + 1) * project.detector.false_alarms < 1) {
     result.notes.push_back(

@@ -3,6 +3,7 @@
 
 #include <functional>
 
+#include "project/baselines.h"
 #include "project/fit.h"
 
 namespace smidge {
@@ -15,10 +16,12 @@ struct SideSummary {
 struct FoldResult {
   std::vector<std::string> groups;  // those that it was tested on
   Scores scores;
+  std::vector<Baseline> baselines;
 };
 
 // The headline scores of all the folds, each weighted by its windows.
 Scores pooled(const std::vector<FoldResult>& folds);
+std::vector<Baseline> pooled_baselines(std::vector<FoldResult> folds);
 
 // A design that was trained, with its best epoch on validation data.
 struct Trial {
@@ -32,6 +35,7 @@ struct Build {
   Firmware firmware;
   Fit fit;
   Scores baseline;
+  std::vector<Baseline> baselines;  // the classical methods
   Profile profile;
   std::vector<FoldResult> folds;
   std::vector<Trial> tried;

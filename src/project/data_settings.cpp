@@ -77,6 +77,18 @@ SimulationSettings read_simulation(Value table) {
   return settings;
 }
 
+AntennaArray read_array(Value table) {
+  AntennaArray array{.spacing = 0};
+  table.apply({
+      {"shape", [&](Value value) { array.shape = choose(value.text(), ArrayShape::kLinear, "shape"); }},
+      {"spacing", [&](Value value) { array.spacing = value.number(0.01, 10); }},
+      {"heading", [&](Value value) { array.heading = value.number(-360, 360); }},
+      {"alike", [&](Value value) { array.alike = value.flag(); }},
+  });
+  if (array.spacing == 0) fail("it needs the spacing of neighbouring antennas, in wavelengths");
+  return array;
+}
+
 void read_classes(Value value, ReadSettings& reading) {
   if (value.is_table()) {
     value.for_each([&](const std::string& label, Value name) { reading.classes.emplace_back(label, name.text()); });
@@ -90,6 +102,7 @@ void write_reading(const ReadSettings& reading, SettingsWriter& out) {
     out.plain(key.name, fmt::format("\"{} Hz\"", reading.*key.member), reading.*key.member > 0);
   for (const auto& key : kLists) out.list(key.name, reading.*key.member);
   for (const auto& key : kTexts) out.quoted(key.name, reading.*key.member);
+  out.plain("resolution", reading.resolution, reading.resolution > 0);
   Texts classes;
   for (const auto& [label, name] : reading.classes)
     classes.push_back(quote_setting(label) + " = " + quote_setting(name));
@@ -109,6 +122,7 @@ Dataset simulate_dataset(DataSettings& data, Task task) {
   }
   data.reading.rate = simulation.rate;
   data.units = simulation.units;
+  if (!data.array) data.array = simulation.array;
   if (data.reading.resample == 0 && data.reading.channels.empty()) {
     return make_dataset(simulation.labels, std::move(simulation.recordings), task, simulation.rate);
   }
@@ -131,6 +145,8 @@ void read_data_table(const SettingValue& table, const Path& folder, DataSettings
       {"hop", [&](Value value) { data.hop = duration(value); }},
       {"overlap", [&](Value value) { data.overlap = parse_share(value.text()); }},
       {"units", [&](Value value) { data.units = value.text(); }},
+      {"array", [&](Value value) { data.array = read_array(value); }},
+      {"resolution", [&](Value value) { reading.resolution = value.number(0.5, 180); }},
       {"classes", [&](Value value) { read_classes(value, reading); }},
   };
   for (const auto& key : kRates)
@@ -165,6 +181,10 @@ void write_data_tables(const DataSettings& data, const Path& folder, SettingsWri
   out.quoted("window", data.window.value_or(""));
   out.quoted("hop", data.hop.value_or(""));
   out.quoted("units", data.units);
+  if (const std::optional<AntennaArray>& array = data.array) {
+    out.plain("array", fmt::format(R"({{ shape = "{}", spacing = {}, heading = {}, alike = {} }})",
+                                   name_of(array->shape), array->spacing, array->heading, array->alike));
+  }
   out.table("split");
   out.quoted("by", name_of(data.split.by));
   out.plain("test", data.split.test);
@@ -179,12 +199,25 @@ Dataset obtain_dataset(DataSettings& data, Task task, bool needs_labels) {
     data.reading.normal = mark_anomalies(dataset, data.reading.normal);
     return dataset;
   }
+  if (data.reading.resolution > 0 && task != Task::kAngle) {
+    if (task != Task::kClassification)
+      fail("a resolution makes classes of angles, so the task cannot be {}", name_of(task));
+    Dataset dataset = obtain_dataset(data, Task::kAngle, needs_labels);
+    if (dataset.task == Task::kAngle) divide_into_sectors(dataset, data.reading.resolution);
+    return dataset;
+  }
   ReadSettings reading = data.reading;
   if (reading.point_length.empty()) reading.point_length = data.window.value_or("");
   Dataset dataset =
       data.path.empty() ? simulate_dataset(data, task) : load_dataset(data.path, task, reading, needs_labels);
   if (dataset.point_length > 0) data.reading.point_length = fmt::format("{} samples", dataset.point_length);
   check_groups(dataset, reading);
+  if (data.array && needs_labels) {
+    if (task != Task::kAngle)
+      fail(
+          R"(an array's labels are angles; set task = "angle" under [model], or a resolution in degrees under [data])");
+    check_array(*data.array, dataset);
+  }
   for (const std::optional<std::string>& length : {data.window, data.hop}) {
     if (needs_labels && length && parse_duration(*length).in_seconds)
       require_rate(dataset, fmt::format("a length of {}", *length));

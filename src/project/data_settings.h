@@ -20,6 +20,7 @@ struct DataSettings {
   std::optional<std::string> hop;
   std::optional<double> overlap;
   std::string units;
+  std::optional<AntennaArray> array;
 
   SplitSettings split;
   int folds = 0;

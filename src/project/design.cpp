@@ -30,6 +30,7 @@ std::vector<std::string> layers_for(const Graph& front_end, bool is_audio) {
   const Shape& shape = front_end.output().shape;
   if (std::ranges::none_of(front_end.nodes, [](const Node& node) { return is<Framed>(node.op); }))
     return default_layers(shape[0], shape[1]);
+  if (shape[0] == 1 && is<Covariance>(front_end.nodes.back().op)) return {"dense 64 relu", "dense 32 relu"};
   return is_audio ? layers_for_sound(shape[0]) : layers_for_spectra(shape[0]);
 }
 
@@ -57,7 +58,7 @@ Design make_design(const Project& project, const std::vector<std::string>& featu
     design.network = untrained_detector(kind, design.layers, channels, rows.scale(), project.train.seed);
   } else {
     design.layers = project.layers.value_or(layers_for(design.front_end, dataset.is_audio()));
-    const int outputs = dataset.task == Task::kClassification ? static_cast<int>(dataset.labels.size()) : 1;
+    const int outputs = output_count(dataset.task, dataset.labels.size());
     design.network = make_network(design.layers, rows.shape[0], channels, outputs, project.train.seed);
   }
   design.framing = {window, choose_hop(project, attach(design.front_end, design.network), window)};
@@ -67,6 +68,7 @@ Design make_design(const Project& project, const std::vector<std::string>& featu
 std::vector<std::vector<std::string>> features_to_try(const Project& project, const Dataset& dataset, int window) {
   constexpr int kShortestForSpectra = 32;
   if (project.features) return {*project.features};
+  if (project.array) return {{"covariance"}};
   if (window < kShortestForSpectra) return {{}};
   if (dataset.is_audio()) return {audio_features(window, project.rate)};
   // A detector's size grows with the square of its features, and so do the windows that it needs.

@@ -5,6 +5,7 @@
 #include "features/extraction.h"
 #include "nn/reduce.h"
 #include "passes/passes.h"
+#include "project/turned_copies.h"
 
 namespace smidge {
 namespace {
@@ -28,6 +29,7 @@ class Judge {
     std::vector<float> outputs = predict(integer, examples_);
     for (size_t i = 0; i < outputs.size(); ++i) outputs[i] += outputs_[i] - exact_[i];
     const Scores scores = score(task_, outputs, examples_);
+    if (task_ == Task::kAngle) return (scores.mae - scores_.mae) / (0.02 * scores_.mae + 0.01);
     if (task_ == Task::kRegression)
       return (scores.rmse - scores_.rmse) / (0.02 * scores_.rmse + 0.001 * scores_.deviation + 1e-30);
     const int classes = integer.output().count();
@@ -90,6 +92,12 @@ int64_t work_of(const Design& design) {
 
 Fit fit(const Project& project, Design design, const Dataset& dataset, const Split& split, bool to_integers) {
   if (dataset.task == Task::kAnomaly) return fit_detector(project, std::move(design), dataset, split);
+  if (project.array && project.array->alike) {
+    const TurnedCopies turned = with_turned_copies(dataset, split, project.reading.resolution);
+    Project once = project;
+    once.array.reset();
+    return fit(once, std::move(design), turned.dataset, turned.split, to_integers);
+  }
   Fit result{std::move(design)};
   const Framing& framing = result.design.framing;
   if (result.design.features.empty()) {

@@ -119,7 +119,10 @@ Scores evaluate(const Model& model, Runner& runner, const Path& path, std::vecto
   ReadSettings reading = reading_for(signal, path);
   if (reading.point_length.empty()) reading.point_length = std::to_string(model.window());
   const bool detects = signal.task == Task::kAnomaly;
-  Dataset dataset = load_dataset(path, detects ? Task::kClassification : signal.task, reading, !detects);
+  const bool has_sectors = signal.task == Task::kClassification && reading.resolution > 0;
+  const Task read_as = has_sectors ? Task::kAngle : signal.task;
+  Dataset dataset = load_dataset(path, detects ? Task::kClassification : read_as, reading, !detects);
+  if (has_sectors) divide_into_sectors(dataset, reading.resolution);
   if (detects) mark_anomalies(dataset, reading.normal);
   notes = dataset.notes;
   for (Recording& recording : dataset.recordings) {

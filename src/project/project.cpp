@@ -73,6 +73,8 @@ Project read_project(const SettingValue& root, const Path& folder, SettingValue:
       {"target", [&](Value table) { read_target(table, project); }},
   });
   root.apply(more);
+  if (project.task == Task::kAngle && project.reading.resolution > 0)
+    fail("a resolution makes classes of the angles, and the task 'angle' keeps them continuous; remove one of the two");
   return project;
 }
 

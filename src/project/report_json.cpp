@@ -7,6 +7,8 @@ namespace smidge {
 namespace {
 
 Json headline_of(const Scores& scores) {
+  if (scores.task == Task::kAngle)
+    return {{"median_error", scores.median_error()}, {"rmse", scores.rmse}, {"mae", scores.mae}};
   if (scores.task == Task::kRegression) return {{"rmse", scores.rmse}, {"mae", scores.mae}};
   Json headline = {{"accuracy", scores.accuracy}, {"recording_accuracy", scores.recording_accuracy}};
   if (scores.task == Task::kClassification || scores.has(kAnomalous)) headline["f1"] = scores.f1;
@@ -44,7 +46,7 @@ std::string json_text(const Json& json, int indent) {
 Json report_of(const Scores& scores, const std::vector<std::string>& labels) {
   Json report = headline_of(scores);
   report["windows"] = scores.windows;
-  if (scores.task == Task::kRegression) {
+  if (is_quantity(scores.task)) {
     report["constant_rmse"] = scores.deviation;
     return report;
   }
@@ -103,6 +105,7 @@ Json report_of(const Build& build) {
   report.update(report_of(build.fit.scores, signal.labels));
   report["float"] = headline_of(build.fit.real_scores);
   report["baseline"] = headline_of(build.baseline);
+  for (const Baseline& baseline : build.baselines) report["baselines"][baseline.key] = headline_of(baseline.scores);
   report.update(report_of(build.profile));
   report["quantization"] = report_of(build.fit.quantized);
   report["data"] = {{"rate", signal.rate},
@@ -132,7 +135,11 @@ Json report_of(const Build& build) {
     entry["groups"] = fold.groups;
     report["folds"].push_back(std::move(entry));
   }
-  if (!build.folds.empty()) report["over_folds"] = headline_of(pooled(build.folds));
+  if (!build.folds.empty()) {
+    Json& over_folds = report["over_folds"] = headline_of(pooled(build.folds));
+    for (const Baseline& baseline : pooled_baselines(build.folds))
+      over_folds["baselines"][baseline.key] = headline_of(baseline.scores);
+  }
   report["notes"] = build.notes;
   return report;
 }

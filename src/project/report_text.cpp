@@ -28,8 +28,11 @@ std::string headline_text(const Scores& scores) {
     return scores.has(kAnomalous) ? fmt::format("F1 {:.3f}", scores.f1)
                                   : percent(1 - scores.accuracy) + " false alarms";
   }
+  if (scores.task == Task::kAngle) return fmt::format("a median of {:.3g} degrees", scores.median_error());
   return scores.task == Task::kRegression ? fmt::format("RMSE {:.4g}", scores.rmse) : percent(scores.accuracy);
 }
+
+std::string baseline_text(const Baseline& baseline) { return headline_text(baseline.scores) + ", by " + baseline.name; }
 
 std::string time_of(const Board& board, int64_t cycles) {
   const double time = milliseconds(board, cycles);
@@ -54,8 +57,8 @@ std::string folds_of(const std::vector<FoldResult>& folds) {
 std::string features_of(const Build& build) {
   const std::vector<std::string>& chosen = build.fit.design.features;
   const auto validated = [&](const Trial& trial) {
-    return build.project.task == Task::kRegression ? fmt::format("a loss of {:.3g}", trial.best.validation_loss)
-                                                   : percent(trial.best.validation_accuracy);
+    return is_quantity(build.project.task) ? fmt::format("a loss of {:.3g}", trial.best.validation_loss)
+                                           : percent(trial.best.validation_accuracy);
   };
   std::string text = describe_features(chosen);
   std::string others;
@@ -82,6 +85,11 @@ Summary summary_of(const Scores& scores) {
     return {{"Alarms", fmt::format("{}; F1 {:.3f}, AUC {:.3f}", alarms_of(scores), scores.f1, scores.auc)},
             {"Guessing",
              fmt::format("F1 {:.3f}, by always raising the alarm", 2 * anomalies / (anomalies + scores.windows))}};
+  }
+  if (scores.task == Task::kAngle) {
+    return {{"Error", fmt::format("{}, a mean of {:.3g}, RMSE {:.3g}, over {} windows", headline_text(scores),
+                                  scores.mae, scores.rmse, with_commas(scores.windows))},
+            {"Guessing", fmt::format("RMSE {:.3g} degrees, by always giving the mean direction", scores.deviation)}};
   }
   if (scores.task == Task::kRegression) {
     return {{"Error", fmt::format("RMSE {:.4g}, mean absolute {:.4g}, over {} windows", scores.rmse, scores.mae,
@@ -145,8 +153,12 @@ Summary summary_of(const Build& build) {
     lines.emplace_back("Float", headline_text(build.fit.real_scores) + " before conversion to integers");
   lines.emplace_back("Baseline",
                      fmt::format("{}, by {}", headline_text(build.baseline), baseline_name(build.project.task)));
+  for (const Baseline& baseline : build.baselines) lines.emplace_back("", baseline_text(baseline));
   lines.insert(lines.end(), scores.begin() + 1, scores.end());
-  if (!build.folds.empty()) lines.emplace_back("Folds", folds_of(build.folds));
+  if (!build.folds.empty()) {
+    lines.emplace_back("Folds", folds_of(build.folds));
+    for (const Baseline& baseline : pooled_baselines(build.folds)) lines.emplace_back("", baseline_text(baseline));
+  }
   for (const auto& line : summary_of(build.fit.quantized)) lines.push_back(line);
   const Summary cost = summary_of(build.profile);
   lines.insert(lines.end(), cost.begin(), cost.end());

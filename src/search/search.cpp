@@ -300,7 +300,7 @@ class Search {
 
   // Montes-Sánchez and others' rule, which goes by each candidate's best repeat.
   void make_shortlist() {
-    if (project_of(results_.settings).task == Task::kRegression) return;
+    if (is_quantity(project_of(results_.settings).task)) return;
     for (const double threshold : rules_.thresholds) {
       std::map<std::pair<double, std::string>, size_t> smallest;  // by rate, and then by the rest of the data settings
       for (size_t index = 0; index < entries_.size(); ++index) {

@@ -19,7 +19,7 @@ std::vector<size_t> sorted_by(const std::vector<Point>& points, Key key) {
 }  // namespace
 
 Metrics metrics_of(const Scores& scores) {
-  if (scores.task == Task::kRegression) return {{"rmse", scores.rmse}, {"mae", scores.mae}};
+  if (is_quantity(scores.task)) return {{"rmse", scores.rmse}, {"mae", scores.mae}};
   double weighted_f1 = 0;
   double sensitivity = 0;
   double specificity = 0;

@@ -151,7 +151,7 @@ std::shared_ptr<Variant> Variants::load(const Settings& settings) {
     loaded_bytes_ = 0;
   }
   Project project = project_of(settings);
-  if (project.task != Task::kClassification && project.task != Task::kRegression) {
+  if (project.task == Task::kAnomaly) {
     fail(
         "a search chooses by validation data, and the task '{}' keeps all its anomalies for the test; use smidge build",
         name_of(project.task));

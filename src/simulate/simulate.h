@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/files.h"
+#include "data/angles.h"
 #include "data/dataset.h"
 
 namespace smidge {
@@ -48,7 +49,8 @@ struct Simulation {
   std::vector<Recording> recordings;  // with paths such as "walk/03.csv"
   std::vector<LabelRow> labels;
   std::string (*encode)(const Recording&) = nullptr;  // the bytes of a recording's file, if it is not CSV
-  FileSet other_files;                                // written beside the recordings
+  std::optional<AntennaArray> array;
+  FileSet other_files;  // written beside the recordings
 };
 
 struct Simulator {
@@ -75,6 +77,7 @@ std::vector<SimulatorKey> sensor_keys();
 float as_count(double value);
 
 // Each is in a file of its own, and listed in simulate.cpp.
+Simulator array_simulator();
 Simulator motion_simulator();
 Simulator pump_simulator();
 

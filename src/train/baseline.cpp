@@ -55,7 +55,7 @@ Scores score_baseline(const Dataset& dataset, std::span<const Example> training,
     for (float& value : scores) value /= std::max(limit, 1e-6F);
     return score(dataset.task, scores, test);
   }
-  const int outputs = dataset.task == Task::kClassification ? static_cast<int>(dataset.labels.size()) : 1;
+  const int outputs = output_count(dataset.task, dataset.labels.size());
   const Trained linear =
       train(make_network({}, 1, summarize_channels(known, known.segments), outputs, 1), known, known.segments, {}, {},
             {.learning_rate = 0.03, .weight_decay = 0, .label_smoothing = 0});

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "data/angles.h"
+
 namespace smidge::training {
 
 Loss::Loss(const Dataset& dataset, const std::vector<Example>& examples, const TrainSettings& settings,
@@ -19,7 +21,7 @@ Loss::Loss(const Dataset& dataset, const std::vector<Example>& examples, const T
     for (const Example& example : examples) variance += std::pow(example.segment->target - mean, 2) / count;
     target_mean_ = static_cast<float>(mean);
     if (variance > 0) target_deviation_ = static_cast<float>(std::sqrt(variance));
-  } else if (settings.balance_classes) {
+  } else if (settings.balance_classes && !class_weights_.empty()) {
     std::vector<double> counts(class_weights_.size());
     for (const Example& example : examples) ++counts[example.segment->label];
     std::ranges::transform(counts, class_weights_.begin(), [&](double own) {
@@ -30,6 +32,7 @@ Loss::Loss(const Dataset& dataset, const std::vector<Example>& examples, const T
 
 void Loss::measure(const Port& output, std::span<const Example> batch, Tally& tally) {
   if (task_ == Task::kAnomaly) return mean_square(output, static_cast<int>(batch.size()), tally);
+  if (task_ == Task::kAngle) return chord(output, batch, tally);
   task_ == Task::kRegression ? squared_error(output, batch, tally) : cross_entropy(output, batch, tally);
 }
 
@@ -57,6 +60,22 @@ void Loss::squared_error(const Port& output, std::span<const Example> batch, Tal
     const float error = output.values[i] - (batch[i].segment->target - target_mean_) / target_deviation_;
     output.gradients[i] = 2 * error / static_cast<float>(batch.size());
     tally.loss += error * error;
+    tally.weight += 1;
+  }
+}
+
+// The distance to the angle's point on the unit circle, so that 359 degrees lies next to 1. It is not squared, so that
+// a few wrong labels do not pull the rest; only its tip is rounded.
+void Loss::chord(const Port& output, std::span<const Example> batch, Tally& tally) {
+  constexpr double kRounding = 0.02;
+  for (size_t i = 0; i < batch.size(); ++i) {
+    const std::complex<double> miss =
+        std::complex<double>(output.values[2 * i], output.values[2 * i + 1]) - unit_vector(batch[i].segment->target);
+    const double distance = std::sqrt(std::norm(miss) + kRounding * kRounding);
+    const std::complex<double> gradient = miss / (distance * static_cast<double>(batch.size()));
+    output.gradients[2 * i] = static_cast<float>(gradient.real());
+    output.gradients[2 * i + 1] = static_cast<float>(gradient.imag());
+    tally.loss += distance - kRounding;
     tally.weight += 1;
   }
 }

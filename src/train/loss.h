@@ -31,6 +31,7 @@ class Loss {
   void cross_entropy(const Port& output, std::span<const Example> batch, Tally& tally);
   void squared_error(const Port& output, std::span<const Example> batch, Tally& tally) const;
 
+  static void chord(const Port& output, std::span<const Example> batch, Tally& tally);
   static void mean_square(const Port& output, int batch, Tally& tally);
 
   Task task_;

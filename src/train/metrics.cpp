@@ -5,6 +5,7 @@
 #include <map>
 
 #include "base/parallel.h"
+#include "data/angles.h"
 #include "data/anomalies.h"
 #include "graph/executor.h"
 #include "nn/reduce.h"
@@ -83,6 +84,23 @@ void score_regression(std::span<const float> outputs, std::span<const Example> e
   scores.deviation = std::sqrt(scores.deviation / scores.windows);
 }
 
+void score_angles(std::span<const float> outputs, std::span<const Example> examples, Scores& scores) {
+  std::complex<double> sum;
+  for (const Example& example : examples) sum += unit_vector(example.segment->target);
+  const double mean = degrees_of(sum.real(), sum.imag());
+  for (size_t i = 0; i < examples.size(); ++i) {
+    const double target = examples[i].segment->target;
+    const double error = std::abs(degrees_between(target, degrees_of(outputs[2 * i], outputs[2 * i + 1])));
+    scores.angle_errors.push_back(static_cast<float>(error));
+    scores.rmse += error * error / scores.windows;
+    scores.mae += error / scores.windows;
+    scores.deviation += std::pow(degrees_between(target, mean), 2) / scores.windows;
+  }
+  std::ranges::sort(scores.angle_errors);
+  scores.rmse = std::sqrt(scores.rmse);
+  scores.deviation = std::sqrt(scores.deviation);
+}
+
 }  // namespace
 
 Bytes encode_windows(const Tensor& input, std::span<const Example> examples) {
@@ -113,7 +131,7 @@ Scores score(Task task, std::span<const float> outputs, std::span<const Example>
   switch (task) {
     case Task::kMultilabel:
     case Task::kClassification: score_classification(outputs, examples, scores); break;
-    case Task::kAngle:
+    case Task::kAngle: score_angles(outputs, examples, scores); break;
     case Task::kRegression: score_regression(outputs, examples, scores); break;
     case Task::kAnomaly: score_anomalies(outputs, examples, scores); break;
   }

@@ -33,6 +33,11 @@ struct Scores {
   double mae = 0;
   double deviation = 0;  // the RMSE of always giving these windows' mean
 
+  std::vector<float> angle_errors;  // in degrees, in rising order
+
+  [[nodiscard]] double median_error() const {
+    return (angle_errors[angle_errors.size() / 2] + angle_errors[(angle_errors.size() - 1) / 2]) / 2;
+  }
   [[nodiscard]] bool has(int label) const { return classes[label].windows > 0; }
 };
 
