@@ -127,30 +127,37 @@ Path claim_numbered_file(const Path& folder, std::string_view ending) {
   }
 }
 
-Spool::Spool() : file_(nullptr, std::fclose) {
+Spool::Spool(size_t parts) : file_(nullptr, std::fclose), parts_(parts) {
   const TemporaryFolder folder;  // the file outlives its name, so nothing is left however the program ends
   file_.reset(std::fopen((folder.path() / "spool").c_str(), "w+b"));
   check(file_ != nullptr);
 }
 
-void Spool::append(std::string_view bytes) {
+void Spool::append(std::string_view bytes, size_t part) {
+  if (bytes.empty()) return;
+  const std::lock_guard lock(appending_);
   check(std::fwrite(bytes.data(), 1, bytes.size(), file_.get()) == bytes.size());
-  size_ += bytes.size();
+  std::vector<Extent>& extents = parts_[part];
+  if (extents.empty() || extents.back().end != end_) extents.push_back({end_, end_});
+  extents.back().end = end_ += bytes.size();
 }
 
-void Spool::cut_to(size_t size) {
-  check(fseeko(file_.get(), static_cast<off_t>(size), SEEK_SET) == 0);
-  size_ = size;
-}
-
-void Spool::copy_to(const Writer& write) {
-  check(fseeko(file_.get(), 0, SEEK_SET) == 0);
+void Spool::copy_to(const Writer& write, size_t part) const {
+  check(std::fflush(file_.get()) == 0);
   std::string piece;
-  for (size_t left = size_; left > 0; left -= piece.size()) {
-    piece.resize(std::min<size_t>(left, 1 << 16));
-    check(std::fread(piece.data(), 1, piece.size(), file_.get()) == piece.size());
-    write(piece);
+  for (const Extent& extent : parts_[part]) {
+    for (size_t at = extent.begin; at < extent.end; at += piece.size()) {
+      piece.resize(std::min<size_t>(extent.end - at, 1 << 16));
+      check(pread(fileno(file_.get()), piece.data(), piece.size(), static_cast<off_t>(at)) == std::ssize(piece));
+      write(piece);
+    }
   }
+}
+
+size_t Spool::size(size_t part) const {
+  size_t bytes = 0;
+  for (const Extent& extent : parts_[part]) bytes += extent.end - extent.begin;
+  return bytes;
 }
 
 // Not an Error, which would be blamed on the input at hand.

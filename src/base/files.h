@@ -7,9 +7,11 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <mutex>
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace smidge {
 
@@ -55,21 +57,27 @@ void write_file(const Path& path, const Content& content);
 Path claim_numbered_file(const Path& folder, std::string_view ending);
 void append_to_file(const Path& path, std::string_view content);
 
-// Output that waits on disk, since it may be larger than memory.
+// Output that waits on disk, since it may be larger than memory. Threads may add to its parts at the same time.
 class Spool {
  public:
-  Spool();
+  explicit Spool(size_t parts = 1);
 
-  void append(std::string_view bytes);
-  void cut_to(size_t size);
-  void copy_to(const Writer& write);
-  [[nodiscard]] size_t size() const { return size_; }
+  void append(std::string_view bytes, size_t part = 0);
+  void copy_to(const Writer& write, size_t part = 0) const;
+  [[nodiscard]] size_t size(size_t part = 0) const;
 
  private:
+  struct Extent {
+    size_t begin;
+    size_t end;
+  };
+
   static void check(bool succeeded);
 
   std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_;
-  size_t size_ = 0;
+  std::vector<std::vector<Extent>> parts_;
+  size_t end_ = 0;
+  std::mutex appending_;
 };
 
 // Fails now if `write_files` could not write to this folder later.

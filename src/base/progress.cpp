@@ -26,11 +26,11 @@ Progress::~Progress() {
   if (on_terminal_ && shown_) std::fputs("\r\033[K", stderr);
 }
 
-void Progress::advance(const std::string& note) {
+void Progress::advance(const std::string& note, size_t parts) {
   using namespace std::chrono_literals;
   if (!is_first_) return;
   const std::lock_guard lock(mutex_);
-  done_ = std::min(done_ + 1, total_);
+  done_ = std::min(done_ + parts, total_);
   const auto now = std::chrono::steady_clock::now();
   if (now - last_shown_ < (on_terminal_ ? 100ms : 5000ms)) return;
   last_shown_ = now;

@@ -16,8 +16,8 @@ class Progress {
   Progress& operator=(const Progress&) = delete;
   ~Progress();
 
-  // Counts one more part as done. The note follows the bar.
-  void advance(const std::string& note = "");
+  // Counts more parts as done. The note follows the bar.
+  void advance(const std::string& note = "", size_t parts = 1);
 
  private:
   std::string task_;

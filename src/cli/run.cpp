@@ -1,26 +1,17 @@
+#include "cli/run.h"
+
 #include <algorithm>
 #include <memory>
 #include <nlohmann/json.hpp>
+#include <utility>
 
-#include "base/progress.h"
-#include "cli/command.h"
-#include "data/anomalies.h"
+#include "base/text.h"
+#include "base/units.h"
 #include "data/npy.h"
-#include "data/table.h"
-#include "nn/reduce.h"
-#include "nn/softmax.h"
-#include "project/inference.h"
-#include "project/scan.h"
+#include "data/source.h"
 
 namespace smidge::cli {
 namespace {
-
-struct RunOptions {
-  ModelOptions model;
-  std::vector<Path> inputs;
-  Path file;
-  PlaceOptions place;
-};
 
 bool is_npy(const Path& path) { return ending_of(path) == ".npy"; }
 
@@ -32,11 +23,6 @@ bool holds_cases(const Model& model, const RunOptions& options) {
   const Shape shape = npy_shape(options.inputs[0]);
   const Tensor& input = model.graph.input();
   return shape.size() > 2 || (shape.size() == 2 && shape[1] != input.channels() && holds_cases_of(input, shape));
-}
-
-void announce(const Path& file, const std::string& what, Output& output) {
-  output.text = fmt::format("Wrote {} to {}\n", what, file.string());
-  output.json["files"].push_back(file.string());
 }
 
 void deliver(const RunOptions& options, const std::string& content, const std::string& what, Output& output) {
@@ -80,87 +66,19 @@ void deliver_results(const Graph& graph, const Bytes& results, bool as_real, con
   deliver(options, text, fmt::format("{} results", cases), output);
 }
 
-// Decisions as rows of CSV, and of JSON if that is wanted. Times are in seconds, or in samples if there is no rate.
-class Decisions {
+class RawSink : public WindowSink {
  public:
-  Decisions(const Model& model, bool with_json) : model_(model), signal_(signal_of(model)), with_json_(with_json) {
-    const char* answer = signal_.task == Task::kAnomaly ? "label,score" : "label,confidence";
-    csv_.append(fmt::format("file,start,end,{}\n", signal_.task == Task::kAngle
-                                                       ? "angle"
-                                                       : (signal_.task == Task::kRegression ? "value" : answer)));
-  }
-
-  // A file that turns out to be bad leaves none.
-  Texts add_file(const Path& path, Runner& runner) {
-    const std::tuple before(csv_.size(), json_.size(), count_);
-    try {
-      return scan_recording(model_, path, [&](std::span<const Example> windows, std::span<const double> starts) {
-        const std::vector<float> outputs = runner.predict(windows);
-        const size_t each = outputs.size() / starts.size();
-        for (size_t i = 0; i < starts.size(); ++i) add(path, starts[i], std::span(outputs).subspan(i * each, each));
-      });
-    } catch (const Error&) {
-      csv_.cut_to(std::get<0>(before));
-      json_.cut_to(std::get<1>(before));
-      count_ = std::get<2>(before);
-      throw;
-    }
-  }
-
-  [[nodiscard]] size_t count() const { return count_; }
-  void write_csv(const Writer& write) { csv_.copy_to(write); }
-
-  // `others` has the object's other keys, at least one.
-  void write_json(const Json& others, const Writer& write) {
-    write("{\"decisions\":[");
-    json_.copy_to(write);
-    write("]," + json_text(others).substr(1) + "\n");
-  }
+  explicit RawSink(Spool& values) : values_(values) {}
+  void add(const ScannedWindows& windows) override { values_.append(as_text(windows.results)); }
 
  private:
-  void add(const Path& path, double start, std::span<const float> outputs) {
-    const double rate = signal_.rate > 0 ? signal_.rate : 1;
-    Json decision = {{"file", path.string()}, {"start", start / rate}, {"end", (start + model_.window()) / rate}};
-    if (signal_.task == Task::kRegression) {
-      decision["value"] = outputs[0];
-    } else if (signal_.task == Task::kAngle) {
-      decision["angle"] = wrap_degrees(std::round(degrees_of(outputs[0], outputs[1]) * 100) / 100);
-    } else if (signal_.task == Task::kAnomaly) {
-      decision["label"] = signal_.labels[outputs[0] > 1 ? kAnomalous : kNormal];
-      decision["score"] = std::round(outputs[0] * 1e3) / 1e3;
-    } else {
-      const auto count = static_cast<int>(outputs.size());
-      std::vector<float> shares(count);
-      nn::softmax_float(1, count, outputs.data(), 1, shares.data());
-      const int best = nn::index_of_largest(outputs.data(), count);
-      decision["label"] = signal_.labels[best];
-      decision["confidence"] = std::round(shares[best] * 1e3) / 1e3;
-    }
-    std::string row;
-    for (const Json& field : decision) {
-      row +=
-          (field.is_string() ? csv_text(field.get<std::string>()) : fmt::format("{:.9g}", field.get<double>())) + ",";
-    }
-    row.back() = '\n';
-    csv_.append(row);
-    if (with_json_) json_.append((count_ > 0 ? "," : "") + json_text(decision));
-    ++count_;
-  }
-
-  const Model& model_;
-  const Signal& signal_;
-  bool with_json_;
-  Spool csv_;
-  Spool json_;
-  size_t count_ = 0;
+  Spool& values_;
 };
 
 void save_raw_outputs(const Model& model, Runner& runner, const Path& recording, const Path& file, Output& output) {
   const Tensor& result = model.graph.output();
   Spool values;
-  scan_recording(model, recording, [&](std::span<const Example> windows, std::span<const double> /*starts*/) {
-    values.append(as_text(runner.run(encode_windows(model.graph.input(), windows))));
-  });
+  scan_recordings(model, runner, {recording}, [&](size_t /*index*/) { return std::make_unique<RawSink>(values); });
   Shape shape = result.shape;
   shape.insert(shape.begin(), static_cast<int>(values.size() / result.bytes()));
   write_file(file, [&](const Writer& write) {
@@ -171,61 +89,96 @@ void save_raw_outputs(const Model& model, Runner& runner, const Path& recording,
   announce(file, fmt::format("{} results", shape[0]), output);
 }
 
+bool asks_for_detections(const RunOptions& options) {
+  return options.detections || options.format.value_or(ListFormat::kCsv) != ListFormat::kCsv ||
+         !options.clips.empty() || !options.classes.empty() || options.least_confidence || options.gap;
+}
+
 void run_recordings(const Model& model, Runner& runner, const RunOptions& options, Output& output) {
-  const std::vector<Path> files = expand_folders(options.inputs, &signal_of(model));
-  const auto is_output = [&](const Path& file) {
-    std::error_code absent;
-    return std::filesystem::equivalent(file, options.file, absent);
-  };
-  if (std::ranges::any_of(files, is_output)) {
-    throw UsageError(fmt::format("the output {} is among the recordings; write it elsewhere", options.file.string()));
-  }
+  const std::vector<Path> files = recordings_for(model, options.inputs);
+  check_not_among(options.file, files);
   if (is_npy(options.file)) {
     if (files.size() > 1) throw UsageError("a .npy output holds the results of one recording; for several, write CSV");
     return save_raw_outputs(model, runner, files[0], options.file, output);
   }
-  const auto decisions = std::make_shared<Decisions>(model, output.as_json);
-  Texts failures;
-  Progress progress("Running", files.size());
-  for (const Path& file : files) {
-    try {
-      for (const std::string& note : decisions->add_file(file, runner))
-        output.json["notes"].push_back(fmt::format("{}: {}", file.string(), note));
-    } catch (const Error& error) {
-      failures.emplace_back(error.what());
-    }
-    progress.advance();
-  }
-  if (failures.size() == files.size()) fail_with_all(failures);
-  for (const std::string& failure : failures) fmt::print(stderr, "smidge: {}\n", failure);
-  output.json["failures"] = failures;
-  output.status = failures.empty() ? 0 : 1;
-  const Content csv = [decisions](const Writer& write) { decisions->write_csv(write); };
-  if (options.file.empty()) {
-    output.in_pieces = csv;
-  } else {
-    write_file(options.file, csv);
-    announce(options.file, fmt::format("{} decisions", decisions->count()), output);
-  }
-  if (output.as_json)
-    output.in_pieces = [decisions, &output](const Writer& write) { decisions->write_json(output.json, write); };
+  const bool is_sound = takes_sound(model) && std::ranges::any_of(files, has_audio_ending);
+  const bool merges = asks_for_detections(options) || (is_sound && !is_quantity(signal_of(model).task));
+  (merges && !options.windows ? list_detections : list_decisions)(model, runner, files, options, output);
+}
+
+void declare_detection_options(Command& command, RunOptions& options) {
+  command.optional("--format", "FORMAT",
+                   "csv, raven or audacity. With the last two, -o may be a folder for a file for each recording",
+                   [&options](const std::string& name) {
+                     options.format = static_cast<ListFormat>(choose(name, {"csv", "raven", "audacity"}, "format"));
+                   });
+  command.flag("--windows", "A row for each window: the default, unless the model is of sound", options.windows);
+  command.flag("--detections", "Merge windows of one class into detections: the default for sound", options.detections);
+  command.repeated("--class", "CLASS", "Detect only this class. By default all but none, background, noise and silence",
+                   [&options](const std::string& name) { options.classes.push_back(name); });
+  command.optional("--min-confidence", "SHARE", "Pass over windows that are less sure than this, such as 0.8",
+                   [&options](const std::string& text) { options.least_confidence = parse_share(text); });
+  command.optional(
+      "--merge-gap", "LENGTH", "Also merge detections of a class that are this near, such as 5s",
+      [&options](const std::string& text) { options.gap = parse_number(text) == 0 ? 0 : parse_seconds(text); });
+  command.optional("--clips", "DIR", "Save each detection as a short WAV file in DIR/CLASS/, to review and train on",
+                   store(options.clips));
 }
 
 }  // namespace
+
+void announce(const Path& file, const std::string& what, Output& output) {
+  output.text = fmt::format("Wrote {} to {}\n", what, file.string());
+  output.json["files"].push_back(file.string());
+}
+
+void check_not_among(const Path& file, const std::vector<Path>& recordings) {
+  const auto is_output = [&](const Path& recording) {
+    std::error_code absent;
+    return std::filesystem::equivalent(recording, file, absent);
+  };
+  if (std::ranges::any_of(recordings, is_output))
+    throw UsageError(fmt::format("the output {} is among the recordings; write it elsewhere", file.string()));
+}
+
+void report_scan(const std::vector<ScannedFile>& files, Output& output) {
+  Texts failures;
+  for (const ScannedFile& file : files) {
+    for (const std::string& note : file.notes)
+      output.json["notes"].push_back(fmt::format("{}: {}", file.path.string(), note));
+    if (!file.failure.empty()) fmt::print(stderr, "smidge: {}\n", failures.emplace_back(file.failure));
+  }
+  output.json["failures"] = failures;
+  output.status = failures.empty() ? 0 : 1;
+}
+
+void print_with_list(const std::string& key, const Content& items, Output& output) {
+  output.in_pieces = [key, items, &output](const Writer& write) {
+    write(fmt::format("{{\"{}\":[", key));
+    bool is_first = true;
+    items([&](std::string_view piece) { write(piece.substr(std::exchange(is_first, false) ? 1 : 0)); });
+    write("]," + json_text(output.json).substr(1) + "\n");
+  };
+}
 
 Action run_command(Command& command) {
   const auto options = std::make_shared<RunOptions>();
   options->model.declare(command);
   command.repeated("INPUT", "", "Recordings or folders of them; or a .npy file of cases for each of the model's inputs",
                    [options](const std::string& path) { options->inputs.emplace_back(path); });
-  command.optional("-o,--output", "FILE", "A .npy file for the raw outputs, or any other for CSV",
+  command.optional("-o,--output", "FILE",
+                   "CSV; or for detections, NAME.selections.txt for Raven and NAME.txt for one recording's Audacity "
+                   "labels; or a .npy file for the raw outputs",
                    store(options->file));
+  declare_detection_options(command, *options);
   options->place.declare(command);
   return [options](Output& output) {
     const std::optional<Target> target = options->place.emulated();
+    if (asks_for_detections(*options) && (options->windows || is_npy(options->file)))
+      throw UsageError("--windows and a .npy output have a row for each window, so take no options for detections");
     std::error_code absent;
     for (const Path& read : options->inputs) {
-      if (std::filesystem::equivalent(read, options->file, absent) ||
+      if ((std::filesystem::equivalent(read, options->file, absent) && !std::filesystem::is_directory(read)) ||
           std::filesystem::equivalent(options->model.path, options->file, absent)) {
         throw UsageError(fmt::format("the output {} is also an input; choose another name", options->file.string()));
       }
@@ -234,6 +187,7 @@ Action run_command(Command& command) {
     const Model model = options->model.load(output);
     Runner runner(model, target);
     if (holds_cases(model, *options)) {
+      if (asks_for_detections(*options)) throw UsageError("detections need recordings, not cases in a .npy file");
       const CaseFiles given = read_cases(model.graph, options->inputs);
       return deliver_results(model.graph, runner.run(given.cases), given.were_real, *options, output);
     }

@@ -3,6 +3,7 @@
 #include <oneapi/tbb/cache_aligned_allocator.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 #include <memory>
 
@@ -234,6 +235,13 @@ HostFunction pooling(const Graph& graph, const Node& node) {
 }
 
 }  // namespace
+
+void encode_on_host(const Tensor& tensor, std::span<const float> real, std::span<std::byte> stored) {
+  const float gain = std::ldexp(1.0F, -std::ilogb(tensor.scale()));
+  if (tensor.type != Type::kInt16 || tensor.zero_point != 0 || gain * tensor.scale() != 1)
+    return tensor.encode(real, stored);
+  host::fastest_host_math().round_to_halves(real.size(), real.data(), gain, edit_as<int16_t>(stored).data());
+}
 
 HostFunction tuned_for_host(const Graph& graph, const Node& node) {
   const Tensor& result = graph.result(node);

@@ -11,4 +11,7 @@ constexpr size_t kHostSlack = 64;
 // Empty if the node has none. The node must already have been lowered, which checks it.
 HostFunction tuned_for_host(const Graph& graph, const Node& node);
 
+// The same as tensor.encode.
+void encode_on_host(const Tensor& tensor, std::span<const float> real, std::span<std::byte> stored);
+
 }  // namespace smidge

@@ -50,6 +50,8 @@ struct HostMath {
 
   void (*to_unsigned)(size_t count, const int8_t* from, uint8_t* to);
   void (*to_halves)(size_t count, const int8_t* from, int16_t* to);
+  // Rounds each value times `gain`, a power of two, with halves away from zero.
+  void (*round_to_halves)(size_t count, const float* from, float gain, int16_t* to);
   void (*fill_halves)(size_t count, int16_t value, int16_t* to);
   void (*add_bytes)(size_t count, const int8_t* a, const int8_t* b, const nn::Addition& addition,
                     nn::AdditionEstimate estimate, int8_t* output);

@@ -11,6 +11,7 @@
 #include "data/names.h"
 #include "data/npy.h"
 #include "graph/executor.h"
+#include "graph/sliding.h"
 #include "import/import.h"
 #include "project/data_settings.h"
 
@@ -96,6 +97,12 @@ Bytes Runner::run(std::span<const std::byte> cases) {
 std::vector<float> Runner::predict(std::span<const Example> windows) {
   if (!device_) return smidge::predict(graph_, windows);
   return graph_.output().decode(run(encode_windows(graph_.input(), windows)));
+}
+
+std::unique_ptr<SlidingGraph> Runner::sliding(int hop) {
+  if (!device_) return std::make_unique<SlidingGraph>(graph_, hop);
+  return std::make_unique<SlidingGraph>(graph_.input(), hop,
+                                        [this](std::span<const std::byte> cases) { return run(cases); });
 }
 
 const Signal& signal_of(const Model& model) {

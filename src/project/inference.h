@@ -11,6 +11,8 @@
 
 namespace smidge {
 
+class SlidingGraph;
+
 bool is_model_file(const Path& path);
 Model load_model(const Path& path);
 
@@ -24,6 +26,12 @@ class Runner {
 
   // The real outputs for each window in turn.
   std::vector<float> predict(std::span<const Example> windows);
+
+  // For windows that start `hop` samples apart. The runner must outlive it.
+  std::unique_ptr<SlidingGraph> sliding(int hop);
+
+  // The emulator serves only one thread at a time.
+  [[nodiscard]] bool is_emulated() const { return device_ != nullptr; }
 
  private:
   Graph graph_;

@@ -1,102 +1,182 @@
 #include "project/scan.h"
 
 #include <algorithm>
+#include <future>
+#include <set>
 #include <utility>
 
 #include "base/error.h"
+#include "base/parallel.h"
+#include "base/progress.h"
+#include "data/clips.h"
 #include "data/source.h"
+#include "graph/sliding.h"
 #include "project/data_settings.h"
-#include "project/inference.h"
 
 namespace smidge {
 namespace {
 
-// Gathers samples until they make enough windows to keep every core busy.
+// Gathers samples until they make enough windows to keep every core busy. Those then run while more are read.
 class WindowCutter {
  public:
-  WindowCutter(const Model& model, const WindowVisitor& visit)
-      : framing_{model.window(), signal_of(model).hop},
-        channels_(model.graph.input().channels()),
-        batch_(std::clamp<size_t>(4 * kBlockValues / model.graph.input().count(), 16, 2048)),
-        visit_(visit) {}
+  WindowCutter(const Model& model, const SlidingGraph& graph, WindowSink& sink)
+      : input_(model.graph.input()),
+        framing_{model.window(), signal_of(model).hop},
+        sample_bytes_(input_.bytes() / model.window()),
+        batch_(std::clamp<size_t>(16 * kBlockValues / (framing_.hop * input_.channels()), 16, 2048)),
+        graph_(graph),
+        sink_(sink) {}
 
-  void add(std::span<const float> samples, size_t channels, const std::vector<size_t>& order) {
-    append_channels(samples, channels, order, samples_);
-    const size_t length = samples_.size() / channels_;
-    stretch_length_ += samples.size() / channels;
+  void add(std::span<const float> samples) {
+    const size_t before = gathered_.size();
+    gathered_.resize(before + samples.size() * size_of(input_.type));
+    encode_on_host(input_, samples, std::span(gathered_).subspan(before));
+    stretch_length_ += samples.size() / input_.channels();
     longest_ = std::max(longest_, stretch_length_);
-    for (; next_ + framing_.window <= length; next_ += framing_.hop, time_ += framing_.hop) {
-      positions_.push_back(next_);
-      starts_.push_back(time_);
-      if (positions_.size() == batch_) deliver();
-    }
-    // Dropping only what is at least half of the buffer keeps the moving of samples linear.
-    const size_t unused = positions_.empty() ? next_ : positions_[0];
-    if (2 * unused < length) return;
-    samples_.erase(samples_.begin(), samples_.begin() + static_cast<ptrdiff_t>(unused * channels_));
-    for (size_t& position : positions_) position -= unused;
-    next_ -= unused;
+    if (framing_.count_in(gathered_.size() / sample_bytes_) >= batch_) start_batch();
   }
 
   void resume_at(double time) {
-    samples_.resize(positions_.empty() ? 0 : (positions_.back() + framing_.window) * channels_);
-    next_ = samples_.size() / channels_;
+    finish();
+    gathered_.clear();
+    position_.clear();
+    already_given_ = 0;
     time_ = time;
     stretch_length_ = 0;
   }
 
-  void deliver() {
-    std::vector<Example> windows;
-    for (const size_t position : positions_) windows.push_back({&samples_[position * channels_], nullptr});
-    if (!windows.empty()) visit_(windows, starts_);
-    positions_.clear();
-    starts_.clear();
+  void finish() {
+    start_batch(std::launch::deferred);
+    if (under_way_.valid()) under_way_.get();
   }
 
   [[nodiscard]] size_t longest_stretch() const { return longest_; }
+  [[nodiscard]] double end_time() const { return time_ + static_cast<double>(gathered_.size()) / sample_bytes_; }
 
  private:
+  void start_batch(std::launch how = std::launch::async) {
+    const size_t count = framing_.count_in(gathered_.size() / sample_bytes_);
+    if (count == 0) return;
+    if (under_way_.valid()) under_way_.get();
+    const size_t passed = count * framing_.hop * sample_bytes_;
+    const size_t covered = ((count - 1) * framing_.hop + framing_.window) * sample_bytes_;
+    running_.swap(gathered_);
+    gathered_.assign(running_.begin() + static_cast<ptrdiff_t>(passed), running_.end());
+    under_way_ = std::async(how, [this, count, covered, first = time_, given = already_given_] {
+      const std::span<const std::byte> samples = std::span(running_).first(covered);
+      sink_.add({first, count, samples, graph_.advance(position_, samples.subspan(given))});
+    });
+    already_given_ = covered - passed;
+    time_ += static_cast<double>(count * framing_.hop);
+  }
+
+  const Tensor& input_;
   Framing framing_;
-  size_t channels_;
+  size_t sample_bytes_;
   size_t batch_;
-  const WindowVisitor& visit_;
-  std::vector<float> samples_;
-  std::vector<size_t> positions_;  // of the windows that are waiting
-  std::vector<double> starts_;
-  size_t next_ = 0;
-  double time_ = 0;  // of the window at `next_`
+  const SlidingGraph& graph_;
+  WindowSink& sink_;
+  SlidingGraph::Position position_;
+  Bytes gathered_;  // from the start of the next window
+  Bytes running_;
+  size_t already_given_ = 0;  // the bytes at the start of `gathered_` that the graph has had
+  double time_ = 0;           // of the next window
   size_t stretch_length_ = 0;
   size_t longest_ = 0;
+  std::future<void> under_way_;  // last, so that it ends before what it uses goes
 };
 
-}  // namespace
-
-Texts scan_recording(const Model& model, const Path& path, const WindowVisitor& visit) {
+// `on_read` is told the file's length so far.
+void scan_file(const Model& model, const SlidingGraph& graph, const ReadSettings& reading, ScannedFile& file,
+               WindowSink& sink, const std::function<void(double)>& on_read) {
   const Signal& signal = signal_of(model);
-  const std::unique_ptr<SampleSource> source = open_recording(path, reading_of(signal));
+  const std::unique_ptr<SampleSource> source = open_recording(file.path, reading);
   const std::vector<size_t> order =
       order_channels(source->header, model.graph.input().channels(), signal.channels, "the model");
-  WindowCutter cutter(model, visit);
-  Recording block{.channels = source->header.channels, .notes = source->header.notes};
+  WindowCutter cutter(model, graph, sink);
+  const auto length = [&] { return cutter.end_time() / (signal.rate > 0 ? signal.rate : 1); };
+  Recording block{.channels = source->header.channels};
+  block.notes = source->header.notes;
+  std::vector<float> ordered;
   bool has_gaps = false;
-  for (bool more = true; more;) {
+  for (bool more = true; more; on_read(length())) {
     more = source->read(block);
     has_gaps |= !block.gaps.empty();
     bool after_gap = false;
     for (const Stretch& stretch : stretches_of(block)) {
       if (std::exchange(after_gap, true)) cutter.resume_at(stretch.time);
-      cutter.add(block.samples_in(stretch), block.channels, order);
+      ordered.clear();
+      if (!std::ranges::is_sorted(order)) append_channels(block.samples_in(stretch), block.channels, order, ordered);
+      cutter.add(ordered.empty() ? block.samples_in(stretch) : ordered);
     }
     block.samples.clear();
     block.gaps.clear();
     block.marks.clear();
   }
-  cutter.deliver();
+  cutter.finish();
+  if (!file.sound || !file.sound->has_exact_length) file.length = length();
   if (cutter.longest_stretch() < static_cast<size_t>(model.window())) {
-    fail("{} has {} samples{}, and the model's window takes {}", path.string(), cutter.longest_stretch(),
+    fail("{} has {} samples{}, and the model's window takes {}", file.path.string(), cutter.longest_stretch(),
          has_gaps ? " at most between its gaps" : "", model.window());
   }
-  return block.notes;
+  file.notes = std::move(block.notes);
+}
+
+}  // namespace
+
+bool takes_sound(const Model& model) {
+  const Tensor& input = model.graph.input();
+  return model.signal && model.signal->rate > 0 && input.type == Type::kInt16 && input.scale() == 0x1p-15F;
+}
+
+std::vector<Path> recordings_for(const Model& model, const std::vector<Path>& paths) {
+  std::vector<Path> files;
+  for (const Path& path : paths) {
+    std::vector<Path> found = expand_folders({path}, &signal_of(model));
+    if (takes_sound(model) && std::ranges::any_of(found, has_audio_ending)) keep_original_sounds(found);
+    files.insert(files.end(), found.begin(), found.end());
+  }
+  return files;
+}
+
+std::vector<ScannedFile> scan_recordings(const Model& model, Runner& runner, const std::vector<Path>& paths,
+                                         const SinkMaker& make_sink) {
+  const ReadSettings reading = reading_of(signal_of(model));
+  const std::unique_ptr<SlidingGraph> graph = runner.sliding(signal_of(model).hop);
+  std::vector<ScannedFile> files(paths.size());
+  for (size_t i = 0; i < paths.size(); ++i) {
+    files[i].path = paths[i];
+    files[i].sound = sound_header_of(paths[i]);
+    files[i].length = files[i].sound ? files[i].sound->seconds : 0;
+  }
+  const bool by_seconds = std::ranges::all_of(paths, has_audio_ending);
+  const auto steps_in = [&](const ScannedFile& file) { return by_seconds ? static_cast<size_t>(file.length) : 1; };
+  size_t total = 0;
+  for (const ScannedFile& file : files) total += steps_in(file);
+  Progress progress("Scanning", total);
+  const auto scan_one = [&](size_t index) {
+    ScannedFile& file = files[index];
+    const size_t steps = steps_in(file);
+    size_t done = 0;
+    const auto reach = [&](size_t step) {
+      progress.advance(by_seconds ? "seconds" : "files", step - std::exchange(done, step));
+    };
+    const std::unique_ptr<WindowSink> sink = make_sink(index);
+    try {
+      scan_file(model, *graph, reading, file, *sink, [&](double length) {
+        if (by_seconds) reach(std::min(static_cast<size_t>(length), steps));
+      });
+      sink->finish(file);
+    } catch (const Error& error) {
+      file.failure = error.what();
+    }
+    reach(steps);
+  };
+  take_in_turn(files.size(), scan_one, runner.is_emulated() ? 1 : SIZE_MAX);
+  Texts failures;
+  for (const ScannedFile& file : files) failures.push_back(file.failure);
+  if (std::ranges::count(failures, "") == 0) fail_with_all(failures);
+  return files;
 }
 
 }  // namespace smidge

@@ -1,19 +1,53 @@
-// Cuts a model's windows from a recording of any length, in memory that does not grow with it.
+// Runs a model over recordings of any length, in memory that does not grow with them.
 #pragma once
 
 #include <functional>
 #include <span>
 
-#include "data/dataset.h"
-#include "graph/model.h"
+#include "data/sound.h"
+#include "project/inference.h"
 
 namespace smidge {
 
-// `starts` holds the time of each window, in sample periods from the start of the recording.
-using WindowVisitor = std::function<void(std::span<const Example> windows, std::span<const double> starts)>;
+// The windows that follow one another, a hop apart, in a piece of a recording.
+struct ScannedWindows {
+  double first = 0;  // the time of the first, in sample periods from the start of the recording
+  size_t count = 0;
+  std::span<const std::byte> samples;  // from the start of the first to the end of the last, as the model takes them
+  std::span<const std::byte> results;  // for each, the bytes of every output
+};
 
-// Reads as the model's own recordings were read. No window spans a gap. Fails if there is no window at all, and
-// otherwise returns what the user should know.
-Texts scan_recording(const Model& model, const Path& path, const WindowVisitor& visit);
+// Whether the model takes samples as they are in sound files.
+bool takes_sound(const Model& model);
+
+// The recordings that `paths` name or hold. If the model takes sound and a folder has some, its other files are passed
+// over, and so are clips of its recordings.
+std::vector<Path> recordings_for(const Model& model, const std::vector<Path>& paths);
+
+struct ScannedFile {
+  Path path;
+  std::optional<SoundHeader> sound;
+  double length = 0;    // in seconds, or in samples if the model has no rate; 0 if it could not be read at all
+  Texts notes;          // what the user should know, without the file's name
+  std::string failure;  // if it is not empty, whatever was made of the file's windows must be dropped
+};
+
+// Takes one file's windows in order, and is destroyed after the last. Those of different files run at the same time.
+class WindowSink {
+ public:
+  WindowSink() = default;
+  WindowSink(const WindowSink&) = delete;
+  WindowSink& operator=(const WindowSink&) = delete;
+  virtual ~WindowSink() = default;
+
+  virtual void add(const ScannedWindows& windows) = 0;
+  virtual void finish(const ScannedFile& /*file*/) {}
+};
+using SinkMaker = std::function<std::unique_ptr<WindowSink>(size_t file_index)>;
+
+// Reads as the model's own recordings were read, on every core. No window spans a gap. A file fails if it has no window
+// at all, and the scan fails if every file does.
+std::vector<ScannedFile> scan_recordings(const Model& model, Runner& runner, const std::vector<Path>& paths,
+                                         const SinkMaker& make_sink);
 
 }  // namespace smidge

@@ -361,6 +361,14 @@ const HostMath& host_math() {
           [](size_t count, const int8_t* from, int16_t* to) {
             for (size_t i = 0; i < count; ++i) to[i] = from[i];
           },
+      .round_to_halves =
+          [](size_t count, const float* from, float gain, int16_t* to) {
+            for (size_t i = 0; i < count; ++i) {
+              const float doubled = from[i] * gain * 2;
+              const auto whole = static_cast<int32_t>(doubled > 65534 ? 65534 : (doubled > -65536 ? doubled : -65536));
+              to[i] = static_cast<int16_t>((whole + (whole < 0 ? 0 : 1)) >> 1);
+            }
+          },
       .fill_halves =
           [](size_t count, int16_t value, int16_t* to) {
             for (size_t i = 0; i < count; ++i) to[i] = value;

@@ -1,0 +1,112 @@
+// The rows of run, one for each window.
+#include <algorithm>
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "cli/run.h"
+#include "data/angles.h"
+#include "data/table.h"
+#include "project/season.h"
+
+namespace smidge::cli {
+namespace {
+
+// As rows of CSV, and of JSON if that is wanted, with a part for each file.
+struct Decisions {
+  explicit Decisions(size_t files) : csv(files), json(files), counts(files) {}
+
+  Spool csv;
+  Spool json;
+  std::vector<size_t> counts;
+};
+
+const char* answer_columns(Task task) {
+  if (is_quantity(task)) return task == Task::kAngle ? "angle" : "value";
+  return task == Task::kAnomaly ? "label,score" : "label,confidence";
+}
+
+// A multilabel model has a row for each label that is present, or one that says none.
+std::vector<Json> answer_fields(const Signal& signal, std::span<const float> outputs) {
+  if (signal.task == Task::kRegression) return {Json{{"value", outputs[0]}}};
+  if (signal.task == Task::kAngle)
+    return {Json{{"angle", wrap_degrees(std::round(degrees_of(outputs[0], outputs[1]) * 100) / 100)}}};
+  const char* measure = signal.task == Task::kAnomaly ? "score" : "confidence";
+  std::vector<Json> rows;
+  const auto add = [&](const std::string& label, float confidence) {
+    rows.push_back(Json{{"label", label}, {measure, rounded_confidence(confidence)}});
+  };
+  for (const Answer& answer : answers_in(signal.task, outputs)) add(signal.labels[answer.label], answer.confidence);
+  if (rows.empty()) add(kNoneLabel, 1 / (1 + std::exp(std::ranges::max(outputs))));
+  return rows;
+}
+
+// Times are in seconds, or in samples if there is no rate.
+class DecisionSink : public WindowSink {
+ public:
+  DecisionSink(const Model& model, Path path, size_t index, bool with_json, Decisions& decisions)
+      : model_(model), path_(std::move(path)), index_(index), with_json_(with_json), decisions_(decisions) {}
+
+  void add(const ScannedWindows& windows) override {
+    const Signal& signal = signal_of(model_);
+    const double rate = signal.rate > 0 ? signal.rate : 1;
+    const std::vector<float> outputs = model_.graph.output().decode(windows.results);
+    const size_t each = outputs.size() / windows.count;
+    std::string csv;
+    std::string json;
+    for (size_t i = 0; i < windows.count; ++i) {
+      const double start = windows.first + static_cast<double>(i * signal.hop);
+      for (const Json& fields : answer_fields(signal, std::span(outputs).subspan(i * each, each))) {
+        Json decision = {{"file", path_.string()}, {"start", start / rate}, {"end", (start + model_.window()) / rate}};
+        decision.update(fields);
+        for (const Json& field : decision) {
+          csv += field.is_string() ? csv_text(field.get<std::string>()) : fmt::format("{:.9g}", field.get<double>());
+          csv += ',';
+        }
+        csv.back() = '\n';
+        if (with_json_) json += "," + json_text(decision);
+      }
+    }
+    decisions_.csv.append(csv, index_);
+    decisions_.json.append(json, index_);
+    decisions_.counts[index_] += windows.count;
+  }
+
+ private:
+  const Model& model_;
+  Path path_;
+  size_t index_;
+  bool with_json_;
+  Decisions& decisions_;
+};
+
+}  // namespace
+
+void list_decisions(const Model& model, Runner& runner, const std::vector<Path>& files, const RunOptions& options,
+                    Output& output) {
+  const auto decisions = std::make_shared<Decisions>(files.size());
+  const std::vector<ScannedFile> scanned = scan_recordings(model, runner, files, [&](size_t index) {
+    return std::make_unique<DecisionSink>(model, files[index], index, output.as_json, *decisions);
+  });
+  report_scan(scanned, output);
+  std::vector<size_t> whole;  // a file that turns out to be bad leaves no rows
+  size_t count = 0;
+  for (size_t i = 0; i < files.size(); ++i) {
+    if (scanned[i].failure.empty()) count += decisions->counts[whole.emplace_back(i)];
+  }
+  const Content csv = [decisions, whole, task = signal_of(model).task](const Writer& write) {
+    write(fmt::format("file,start,end,{}\n", answer_columns(task)));
+    for (const size_t i : whole) decisions->csv.copy_to(write, i);
+  };
+  if (options.file.empty()) {
+    output.in_pieces = csv;
+  } else {
+    write_file(options.file, csv);
+    announce(options.file, fmt::format("{} decisions", count), output);
+  }
+  const Content json = [decisions, whole](const Writer& write) {
+    for (const size_t i : whole) decisions->json.copy_to(write, i);
+  };
+  if (output.as_json) print_with_list("decisions", json, output);
+}
+
+}  // namespace smidge::cli
