@@ -57,6 +57,12 @@ Duration parse_duration(std::string_view text) {
   return {length.value, in_seconds};
 }
 
+double parse_seconds(const std::string& text) {
+  const Duration length = parse_number(text) ? parse_duration(text + "s") : parse_duration(text);
+  if (!length.in_seconds || length.amount == 0) fail("'{}' is not a time such as 10 or 2min", text);
+  return length.amount;
+}
+
 int Duration::samples(double rate) const {
   if (in_seconds && rate == 0)
     fail("a length of {} s needs the sample rate; give --rate, or rate under [data]", amount);

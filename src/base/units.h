@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <string_view>
 
 namespace smidge {
@@ -24,5 +25,8 @@ struct Duration {
   [[nodiscard]] int samples(double rate) const;
 };
 Duration parse_duration(std::string_view text);
+
+// A time above 0. A bare number is in seconds.
+double parse_seconds(const std::string& text);
 
 }  // namespace smidge

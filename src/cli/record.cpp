@@ -24,12 +24,6 @@ struct RecordOptions {
   double wait = 10;
 };
 
-double parse_seconds(const std::string& text) {
-  const Duration length = parse_number(text) ? parse_duration(text + "s") : parse_duration(text);
-  if (!length.in_seconds || length.amount == 0) fail("'{}' is not a time such as 10 or 2min", text);
-  return length.amount;
-}
-
 // Returns false if the port went away.
 bool listen(const SerialPort& port, const RecordOptions& options, size_t most_samples, ForwarderRecorder& recorder) {
   const auto opened = std::chrono::steady_clock::now();
