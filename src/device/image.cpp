@@ -47,20 +47,20 @@ extern "C" bool probe_store() {{
 }}
 )";
 
-constexpr std::string_view kProbeStream = R"(Guarded<{name}_stream> streamed;
+constexpr std::string_view kProbeStream = R"(Guarded<{name}_{type}> streamed;
 {name}_input_t probe_sample[{channels}];
 extern "C" void probe_reset() {{
   streamed.spoil();
-  {name}_stream_reset(&streamed.state);
+  {name}_{reset}(&streamed.state);
 }}
-extern "C" bool probe_push() {{ return {name}_push(&streamed.state, probe_sample); }}
+extern "C" bool probe_push() {{ return {name}_{push}(&streamed.state, probe_sample); }}
 extern "C" bool probe_store_decision() {{
-  copy({name}_stream_output(&streamed.state), probe_output, sizeof probe_output);
+  copy({name}_{output}(&streamed.state), probe_output, sizeof probe_output);
   return streamed.is_intact();
 }}
 )";
 
-std::string probe_source(const Model& model, const std::string& name) {
+std::string probe_source(const Model& model, const std::string& name, const StreamNames& stream) {
   using fmt::literals::operator""_a;
   const Graph& graph = model.graph;
   const auto copies = [&](const std::string& kind, const std::vector<TensorId>& ids, std::string_view statement) {
@@ -73,7 +73,10 @@ std::string probe_source(const Model& model, const std::string& name) {
     return code;
   };
   return fmt::format(fmt::runtime(std::string(kProbeStart).append(model.signal ? kProbeStream : "")), "name"_a = name,
-                     "input_bytes"_a = bytes_of(graph, graph.inputs), "output_bytes"_a = bytes_of(graph, graph.outputs),
+                     "input_bytes"_a = bytes_of(graph, graph.inputs),
+                     "output_bytes"_a = stream.output_bytes > 0 ? stream.output_bytes : bytes_of(graph, graph.outputs),
+                     "type"_a = stream.type, "reset"_a = stream.reset, "push"_a = stream.push,
+                     "output"_a = stream.output,
                      "loads"_a = copies("input", graph.inputs, "  copy(probe_input + {1}, {0}, {2});\n"),
                      "stores"_a = copies("output", graph.outputs, "  copy({0}, probe_output + {1}, {2});\n"),
                      "channels"_a = graph.input().channels());
@@ -112,11 +115,11 @@ std::string name_in_source(const std::string& symbol) {
   return symbol.substr(start + digits, length);
 }
 
-Image::Image(const Model& model, const Firmware& firmware, const Toolchain& toolchain)
+Image::Image(const Model& model, const Firmware& firmware, const Toolchain& toolchain, const StreamNames& stream)
     : name_(firmware.name), core_(firmware.board.core) {
   const Path& folder = folder_.path();
   write_files(folder / "source", firmware.files);
-  write_files(folder, {{"probe.cpp", probe_source(model, name_)},
+  write_files(folder, {{"probe.cpp", probe_source(model, name_, stream)},
                        {"link.ld", std::string(embedded_file("src/device/link.ld"))}});
   const auto compile_file = [&](const Path& source, const std::string& object, const std::string& optimization) {
     run_tool(toolchain.compiler.empty() ? std::vector<std::string>{find_cross_tool("g++")} : toolchain.compiler,

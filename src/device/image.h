@@ -20,22 +20,31 @@ Path find_cross_tool(const std::string& tool);
 // GCC mangles the name of a static function or table, and of what is local to one, to _Z[Z]L<length><name>...
 std::string name_in_source(const std::string& symbol);
 
+// What follows the model's name in the type and the functions of a form that takes a sample at a time.
+struct StreamNames {
+  std::string type = "stream";
+  std::string reset = "stream_reset";
+  std::string push = "push";
+  std::string output = "stream_output";
+  size_t output_bytes = 0;  // unless they are those of the model's output
+};
+
 class Image {
  public:
-  Image(const Model& model, const Firmware& firmware, const Toolchain& toolchain = {});
+  Image(const Model& model, const Firmware& firmware, const Toolchain& toolchain = {}, const StreamNames& stream = {});
 
   [[nodiscard]] Path elf() const { return folder_.path() / "probe.elf"; }
 
   // Of a program that uses nothing but this form of the model, with the compiler's helpers that it needs.
   [[nodiscard]] int64_t whole_flash_bytes() const;
   [[nodiscard]] int64_t stream_flash_bytes() const;
+  [[nodiscard]] int64_t flash_bytes(const std::vector<std::string>& suffixes) const;
 
   // By the name in the source. A function's size includes the lambdas and copies that the compiler made of it.
   [[nodiscard]] std::map<std::string, int64_t> symbol_sizes() const;
 
  private:
   void link(const Path& output, const std::vector<std::string>& objects, const std::vector<std::string>& roots) const;
-  [[nodiscard]] int64_t flash_bytes(const std::vector<std::string>& suffixes) const;
 
   TemporaryFolder folder_;
   std::string name_;

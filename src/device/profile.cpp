@@ -39,13 +39,6 @@ void check_same(const Graph& graph, std::span<const std::byte> host, std::span<c
   }
 }
 
-void add(FormCost& total, const link::Cost& cost) {
-  total.cycles += static_cast<int64_t>(cost.cycles);
-  total.wait_cycles += static_cast<int64_t>(cost.wait_cycles);
-  total.longest_call = std::max(total.longest_call, static_cast<int64_t>(cost.longest_call));
-  total.stack_bytes = std::max<int64_t>(total.stack_bytes, cost.stack_bytes);
-}
-
 class Verifier {
  public:
   Verifier(const Model& model, const Image& image, const Board& board)
@@ -62,7 +55,7 @@ class Verifier {
     for (; !cases.empty() && (count < 2 || profile.whole.cycles < allowance_); cases = cases.subspan(case_bytes_)) {
       const Device::Answer answer = device_.run(cases.first(case_bytes_));
       compare(cases.first(case_bytes_), answer, fmt::format("case {}", ++count));
-      add(profile.whole, answer.cost);
+      profile.whole.add(answer.cost);
       for (const auto& [step, cycles] : device_.step_cycles()) steps[step] += cycles;
     }
     std::map<std::string, int> sharers;
@@ -89,7 +82,7 @@ class Verifier {
       const std::span<const std::byte> window = std::span(signal).subspan(start, case_bytes_);
       const Device::Answer answer = device_.push(window.last(hop_bytes));
       compare(window, answer, fmt::format("the stream's decision {}", ++count + 1));
-      add(cost, answer.cost);
+      cost.add(answer.cost);
     }
     cost.cycles /= std::max(count, 1);
     cost.wait_cycles /= std::max(count, 1);
@@ -126,6 +119,13 @@ void check_sizes(const Board& board, const Budget& budget, int64_t flash, int64_
 }
 
 }  // namespace
+
+void FormCost::add(const link::Cost& cost) {
+  cycles += static_cast<int64_t>(cost.cycles);
+  wait_cycles += static_cast<int64_t>(cost.wait_cycles);
+  longest_call = std::max(longest_call, static_cast<int64_t>(cost.longest_call));
+  stack_bytes = std::max<int64_t>(stack_bytes, cost.stack_bytes);
+}
 
 Profile profile(const Model& model, const Firmware& firmware, std::span<const std::byte> cases,
                 const Toolchain& toolchain) {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "device/image.h"
+#include "link/protocol.h"
 
 namespace smidge {
 
@@ -18,6 +19,7 @@ struct FormCost {
   int64_t stack_bytes = 0;
 
   [[nodiscard]] int64_t ram_bytes() const { return state_bytes + stack_bytes; }
+  void add(const link::Cost& cost);
 };
 
 struct LayerCost {

@@ -13,6 +13,7 @@ using Json = nlohmann::ordered_json;
 constexpr int kReportFormatVersion = 1;
 
 Json report_of(const Scores& scores, const std::vector<std::string>& labels);
+Json report_of(const FormCost& cost, const Board& board);
 Json report_of(const Profile& profile);
 Json report_of(const Quantized& quantized);
 Json report_of(const Build& build);

@@ -20,21 +20,6 @@ Json headline_of(const Scores& scores) {
   return headline;
 }
 
-Json report_of(const FormCost& cost, const Board& board) {
-  Json report = Json::object();
-  if (board.core.is_timed()) report["cycles"] = cost.cycles;
-  if (board.core.is_timed() && board.clock > 0) {
-    report["wait_cycles"] = cost.wait_cycles;
-    report["milliseconds"] = milliseconds(board, cost.cycles + cost.wait_cycles);
-    report["longest_call_milliseconds"] = milliseconds(board, cost.longest_call);
-  }
-  report.update({{"flash_bytes", cost.flash_bytes},
-                 {"ram_bytes", cost.ram_bytes()},
-                 {"state_bytes", cost.state_bytes},
-                 {"stack_bytes", cost.stack_bytes}});
-  return report;
-}
-
 Json report_of(const SideSummary& side) { return {{"recordings", side.recordings}, {"windows", side.windows}}; }
 
 }  // namespace
@@ -60,6 +45,21 @@ Json report_of(const Scores& scores, const std::vector<std::string>& labels) {
                                  {"f1", own.f1}});
   }
   report["confusion"] = scores.confusion;
+  return report;
+}
+
+Json report_of(const FormCost& cost, const Board& board) {
+  Json report = Json::object();
+  if (board.core.is_timed()) report["cycles"] = cost.cycles;
+  if (board.core.is_timed() && board.clock > 0) {
+    report["wait_cycles"] = cost.wait_cycles;
+    report["milliseconds"] = milliseconds(board, cost.cycles + cost.wait_cycles);
+    report["longest_call_milliseconds"] = milliseconds(board, cost.longest_call);
+  }
+  report.update({{"flash_bytes", cost.flash_bytes},
+                 {"ram_bytes", cost.ram_bytes()},
+                 {"state_bytes", cost.state_bytes},
+                 {"stack_bytes", cost.stack_bytes}});
   return report;
 }
 
