@@ -193,6 +193,7 @@ std::vector<LabelRow> read_raven(const NamedRows& table, const ReadSettings& set
   const auto end = table.find({"End Time"});
   const auto offset = table.find({"File Offset"});
   const auto file = table.find({"Begin File", "Begin Path"});
+  const auto whole_path = table.find({"Begin Path"});
   const auto number = table.find({"Selection"});
   const auto label =
       table.find(settings.label_column.empty() ? Texts{"Annotation", "Label", "Class", "Species", "Common Name"}
@@ -212,6 +213,7 @@ std::vector<LabelRow> read_raven(const NamedRows& table, const ReadSettings& set
   return table.parse_all([&](const NamedRows::Row& row, std::vector<LabelRow>& rows) {
     std::string name = NamedRows::text(row, file);
     name.erase(0, name.find_last_of("/\\") + 1);
+    if (NamedRows::text(row, whole_path).starts_with('/')) name = NamedRows::text(row, whole_path);
     LabelRow own{name, NamedRows::text(row, label), table.position(row, begin, decimal),
                  table.position(row, end, decimal)};
     if (!own.start || !own.end) fail("it needs a begin time and an end time");

@@ -14,7 +14,8 @@ bool is_audacity_file(const Path& path);
 std::vector<LabelRow> read_label_table(const Path& path, const ReadSettings& settings);
 std::vector<LabelRow> read_edge_impulse_labels(const Path& path, Texts& notes);
 
-// An Audacity label file or a Raven selection table. A row's file is only a name, and empty unless the table gives one.
+// An Audacity label file or a Raven selection table. A row's file is empty unless the table names one, and may have
+// moved.
 std::vector<LabelRow> read_annotations(const Path& path, const ReadSettings& settings);
 
 }  // namespace smidge

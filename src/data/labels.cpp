@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "data/clips.h"
 #include "data/label_files.h"
 #include "data/names.h"
 #include "data/source.h"
@@ -231,10 +232,17 @@ class Labeller {
     const Namesakes namesakes(listing.recordings);
     std::vector<LabelRow> rows;
     std::set<Path> annotated;
+    std::map<Path, Path> by_whole_path;
+    for (const Path& file : listing.recordings) by_whole_path[fs::absolute(file).lexically_normal()] = file;
     Texts errors;
     const auto add = [&](const Path& path) {
       const auto recording_called = [&](const Path& name) {
-        const std::optional<Path> found = namesakes.find(folder_of(path), name);
+        // A Raven table's whole paths tell apart the recordings of several sites, and find those that lie elsewhere.
+        const auto exact = by_whole_path.find(name);
+        const std::optional<Path> found =
+            exact != by_whole_path.end() ? exact->second : namesakes.find(folder_of(path), name);
+        if (!found && name != path && name.is_absolute() && fs::is_regular_file(name) && !is_left_out(name, settings_))
+          return name;
         if (!found && (listing.recordings.size() != 1 || name != path)) {
           fail("no recording, or more than one, is named like {}; put it beside the labels", name.filename().string());
         }
@@ -339,6 +347,7 @@ std::vector<LabelRow> find_labels(const Path& path, const ReadSettings& settings
   if (rows.empty())
     fail("{} leaves no recordings to read; check its labels, and files and exclude under [data]", path.string());
   if (!settings.names.empty()) apply_name_pattern(rows, settings.names);
+  group_clips(rows);
   return rows;
 }
 
