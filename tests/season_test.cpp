@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "data/label_files.h"
+#include "data/split.h"
 #include "support/commands.h"
 #include "support/graphs.h"
 #include "support/sounds.h"
@@ -216,6 +217,19 @@ TEST_F(Seasons, ClipsOfOneRecordingShareAGroup) {
   rows = {{clips()[0]}, {.file = at("season/20200404_110000.WAV"), .group = "pond"}};
   group_clips(rows);
   EXPECT_EQ(rows[0].group, "pond");
+}
+
+TEST_F(Seasons, TheNextBuildKeepsARecordingsClipsOnOneSide) {
+  for (uint64_t i = 0; i < 6; ++i) {
+    write_tones(at(fmt::format("season/site{}/pond.wav", i)), 10, {{1, 1.4}, {4, 4.4, kHighPitch}, {7, 7.4}},
+                {.seed = i + 2});
+  }
+  EXPECT_EQ(run({"--clips", at("clips"), "-o", at("lists/all.selections.txt")})["clips"]["saved"], 20);
+  const Split split = split_dataset(load_dataset(at("clips"), Task::kClassification, {.rate = 16'000}), {}, 16'000);
+  EXPECT_EQ(split.train.size() + split.validation.size() + split.test.size(), 20);
+  for (const Segment& tested : split.test) EXPECT_EQ(std::ranges::count(split.train, tested.group, &Segment::group), 0);
+  EXPECT_EQ(split.method, "by group");
+  EXPECT_THAT(labels_read_from("lists/all.selections.txt"), testing::Contains("site4/pond.wav high 4 5"));
 }
 
 TEST(RealData, AnAudioMothsHeaderGivesItsTime) {

@@ -31,6 +31,7 @@ void deliver(const RunOptions& options, const std::string& content, const std::s
     return;
   }
   write_file(options.file, content);
+  output.text.clear();
   announce(options.file, what, output);
 }
 
@@ -128,7 +129,7 @@ void declare_detection_options(Command& command, RunOptions& options) {
 }  // namespace
 
 void announce(const Path& file, const std::string& what, Output& output) {
-  output.text = fmt::format("Wrote {} to {}\n", what, file.string());
+  output.text += fmt::format("Wrote {} to {}\n", what, file.string());
   output.json["files"].push_back(file.string());
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/command.h"
-#include "project/scan.h"
+#include "project/season.h"
 
 namespace smidge::cli {
 
@@ -29,6 +29,14 @@ void list_detections(const Model& model, Runner& runner, const std::vector<Path>
                      Output& output);
 
 void announce(const Path& file, const std::string& what, Output& output);
+
+// Nothing, if no folder was named.
+std::optional<ClipFolder> open_clips(const Path& folder, const std::vector<Path>& recordings);
+// Fills in the JSON, and returns a line of text.
+std::string report_clips(const Path& folder, const ClipCounts& counts, Output& output);
+
+// Text, a number, or for null nothing.
+std::string csv_field(const Json& value);
 
 // Refuses an output that would replace a recording.
 void check_not_among(const Path& file, const std::vector<Path>& recordings);

@@ -33,7 +33,7 @@ std::vector<Json> answer_fields(const Signal& signal, std::span<const float> out
   const char* measure = signal.task == Task::kAnomaly ? "score" : "confidence";
   std::vector<Json> rows;
   const auto add = [&](const std::string& label, float confidence) {
-    rows.push_back(Json{{"label", label}, {measure, rounded_confidence(confidence)}});
+    rows.push_back(Json{{"label", label}, {measure, to_thousandths(confidence)}});
   };
   for (const Answer& answer : answers_in(signal.task, outputs)) add(signal.labels[answer.label], answer.confidence);
   if (rows.empty()) add(kNoneLabel, 1 / (1 + std::exp(std::ranges::max(outputs))));
@@ -58,10 +58,7 @@ class DecisionSink : public WindowSink {
       for (const Json& fields : answer_fields(signal, std::span(outputs).subspan(i * each, each))) {
         Json decision = {{"file", path_.string()}, {"start", start / rate}, {"end", (start + model_.window()) / rate}};
         decision.update(fields);
-        for (const Json& field : decision) {
-          csv += field.is_string() ? csv_text(field.get<std::string>()) : fmt::format("{:.9g}", field.get<double>());
-          csv += ',';
-        }
+        for (const Json& field : decision) csv += csv_field(field) + ",";
         csv.back() = '\n';
         if (with_json_) json += "," + json_text(decision);
       }
@@ -80,6 +77,11 @@ class DecisionSink : public WindowSink {
 };
 
 }  // namespace
+
+std::string csv_field(const Json& value) {
+  if (value.is_null()) return "";
+  return value.is_string() ? csv_text(value.get<std::string>()) : fmt::format("{:.9g}", value.get<double>());
+}
 
 void list_decisions(const Model& model, Runner& runner, const std::vector<Path>& files, const RunOptions& options,
                     Output& output) {

@@ -74,7 +74,7 @@ std::pair<size_t, std::string> summarize(const Season& season, Json& json) {
   for (size_t file = 0; file < season.files().size(); ++file) {
     if (!season.files()[file].failure.empty()) continue;
     ++scanned;
-    timed += season.clock_of(file) ? 1 : 0;
+    timed += season.files()[file].clock ? 1 : 0;
     length += season.files()[file].length;
     for (const Detection& one : season.detections_in(file)) {
       ++total;
@@ -92,7 +92,7 @@ std::pair<size_t, std::string> summarize(const Season& season, Json& json) {
       others.push_back(labels[i]);
       continue;
     }
-    json["classes"].push_back({{"label", labels[i]}, {"detections", counts[i]}, {unit, rounded_time(lengths[i])}});
+    json["classes"].push_back({{"label", labels[i]}, {"detections", counts[i]}, {unit, to_millionths(lengths[i])}});
     rows.push_back({labels[i], with_commas(static_cast<int64_t>(counts[i])), with_commas(std::llround(lengths[i]))});
   }
   Summary summary = {{"Scanned", fmt::format("{} recordings, {} {}; {} with clock times", scanned,
@@ -110,19 +110,30 @@ std::pair<size_t, std::string> summarize(const Season& season, Json& json) {
 void write_json_items(const Season& season, const Writer& write) {
   for (size_t file = 0; file < season.files().size(); ++file) {
     for (const Detection& one : season.detections_in(file)) {
-      Json item = {
-          {"file", season.files()[file].path.string()},
-          {"start", rounded_time(one.start)},
-          {"end", rounded_time(one.end)},
-          {"label", season.signal().labels[one.label]},
-          {season.signal().task == Task::kAnomaly ? "score" : "confidence", rounded_confidence(one.confidence)}};
-      if (season.clock_of(file)) item["time"] = season.clock_of(file)->after(one.start).text();
+      Json item = {{"file", season.files()[file].path.string()},
+                   {"start", to_millionths(one.start)},
+                   {"end", to_millionths(one.end)},
+                   {"label", season.signal().labels[one.label]},
+                   {season.signal().task == Task::kAnomaly ? "score" : "confidence", to_thousandths(one.confidence)}};
+      if (season.files()[file].clock) item["time"] = season.files()[file].clock->after(one.start).text();
       write("," + json_text(item));
     }
   }
 }
 
 }  // namespace
+
+std::optional<ClipFolder> open_clips(const Path& folder, const std::vector<Path>& recordings) {
+  if (folder.empty()) return std::nullopt;
+  if (!std::ranges::all_of(recordings, has_audio_ending)) throw UsageError("--clips needs recordings of sound");
+  return ClipFolder(folder);
+}
+
+std::string report_clips(const Path& folder, const ClipCounts& counts, Output& output) {
+  output.json["clips"] = {{"folder", folder.string()}, {"saved", counts.saved}, {"known", counts.known}};
+  return fmt::format("Saved {} clips in {}{}\n", counts.saved, folder.string(),
+                     counts.known > 0 ? fmt::format("; {} more had been saved before", counts.known) : "");
+}
 
 void list_detections(const Model& model, Runner& runner, const std::vector<Path>& files, const RunOptions& options,
                      Output& output) {
@@ -132,11 +143,7 @@ void list_detections(const Model& model, Runner& runner, const std::vector<Path>
   if ((format != ListFormat::kCsv || options.gap) && signal.rate == 0)
     fail("Raven, Audacity and --merge-gap need seconds, and this model has no sample rate; build it with --rate");
   const std::vector<Path> label_files = label_files_for(files, format, options);
-  std::optional<ClipFolder> clips;
-  if (!options.clips.empty()) {
-    if (!std::ranges::all_of(files, has_audio_ending)) throw UsageError("--clips needs recordings of sound");
-    clips.emplace(options.clips);
-  }
+  std::optional<ClipFolder> clips = open_clips(options.clips, files);
   const auto kept = std::make_shared<const Season>(
       model, runner, files,
       DetectionSettings{options.classes, options.least_confidence.value_or(0), options.gap.value_or(0)});
@@ -161,16 +168,12 @@ void list_detections(const Model& model, Runner& runner, const std::vector<Path>
     output.in_pieces = list_of(0, files.size());
   } else {
     if (label_files.empty()) write_file(options.file, list_of(0, files.size()));
+    output.text += summary;
     constexpr std::array kForms = {"CSV", "Raven selections", "Audacity labels"};
     announce(options.file, fmt::format("{} detections as {}", count, kForms[static_cast<int>(format)]), output);
-    output.text = summary + output.text;
   }
   if (clips) {
-    const ClipCounts counts = save_clips(season, *clips);
-    output.json["clips"] = {{"folder", options.clips.string()}, {"saved", counts.saved}, {"known", counts.known}};
-    const std::string line =
-        fmt::format("Saved {} clips in {}{}\n", counts.saved, options.clips.string(),
-                    counts.known > 0 ? fmt::format("; {} more had been saved before", counts.known) : "");
+    const std::string line = report_clips(options.clips, save_clips(season, *clips), output);
     output.text += line;
     if (options.file.empty() && !output.as_json) fmt::print(stderr, "{}", line);
   }

@@ -86,9 +86,8 @@ class WindowCutter {
   std::future<void> under_way_;  // last, so that it ends before what it uses goes
 };
 
-// `on_read` is told the file's length so far.
 void scan_file(const Model& model, const SlidingGraph& graph, const ReadSettings& reading, ScannedFile& file,
-               WindowSink& sink, const std::function<void(double)>& on_read) {
+               WindowSink& sink, const OnRead& on_read) {
   const Signal& signal = signal_of(model);
   const std::unique_ptr<SampleSource> source = open_recording(file.path, reading);
   const std::vector<size_t> order =
@@ -119,7 +118,9 @@ void scan_file(const Model& model, const SlidingGraph& graph, const ReadSettings
     fail("{} has {} samples{}, and the model's window takes {}", file.path.string(), cutter.longest_stretch(),
          has_gaps ? " at most between its gaps" : "", model.window());
   }
-  file.notes = std::move(block.notes);
+  file.notes.insert(file.notes.end(), block.notes.begin(), block.notes.end());
+  if (signal.rate == 0) file.clock.reset();
+  sink.finish();
 }
 
 }  // namespace
@@ -139,15 +140,15 @@ std::vector<Path> recordings_for(const Model& model, const std::vector<Path>& pa
   return files;
 }
 
-std::vector<ScannedFile> scan_recordings(const Model& model, Runner& runner, const std::vector<Path>& paths,
-                                         const SinkMaker& make_sink) {
-  const ReadSettings reading = reading_of(signal_of(model));
-  const std::unique_ptr<SlidingGraph> graph = runner.sliding(signal_of(model).hop);
+std::vector<ScannedFile> work_on_recordings(const std::vector<Path>& paths, size_t cores, const RecordingJob& job) {
   std::vector<ScannedFile> files(paths.size());
   for (size_t i = 0; i < paths.size(); ++i) {
     files[i].path = paths[i];
     files[i].sound = sound_header_of(paths[i]);
     files[i].length = files[i].sound ? files[i].sound->seconds : 0;
+    files[i].clock = clock_time_of(paths[i], files[i].sound ? files[i].sound->comment : "");
+    if (is_triggered_recording(paths[i]))
+      files[i].notes.emplace_back("it is a triggered recording, which has no clock times until it is expanded");
   }
   const bool by_seconds = std::ranges::all_of(paths, has_audio_ending);
   const auto steps_in = [&](const ScannedFile& file) { return by_seconds ? static_cast<size_t>(file.length) : 1; };
@@ -161,22 +162,30 @@ std::vector<ScannedFile> scan_recordings(const Model& model, Runner& runner, con
     const auto reach = [&](size_t step) {
       progress.advance(by_seconds ? "seconds" : "files", step - std::exchange(done, step));
     };
-    const std::unique_ptr<WindowSink> sink = make_sink(index);
     try {
-      scan_file(model, *graph, reading, file, *sink, [&](double length) {
+      job(index, file, [&](double length) {
         if (by_seconds) reach(std::min(static_cast<size_t>(length), steps));
       });
-      sink->finish(file);
     } catch (const Error& error) {
       file.failure = error.what();
     }
     reach(steps);
   };
-  take_in_turn(files.size(), scan_one, runner.is_emulated() ? 1 : SIZE_MAX);
+  take_in_turn(files.size(), scan_one, cores);
   Texts failures;
   for (const ScannedFile& file : files) failures.push_back(file.failure);
   if (std::ranges::count(failures, "") == 0) fail_with_all(failures);
   return files;
+}
+
+std::vector<ScannedFile> scan_recordings(const Model& model, Runner& runner, const std::vector<Path>& paths,
+                                         const SinkMaker& make_sink) {
+  const ReadSettings reading = reading_of(signal_of(model));
+  const std::unique_ptr<SlidingGraph> graph = runner.sliding(signal_of(model).hop);
+  return work_on_recordings(paths, runner.is_emulated() ? 1 : SIZE_MAX,
+                            [&](size_t index, ScannedFile& file, const OnRead& on_read) {
+                              scan_file(model, *graph, reading, file, *make_sink(index), on_read);
+                            });
 }
 
 }  // namespace smidge

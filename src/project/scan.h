@@ -4,6 +4,7 @@
 #include <functional>
 #include <span>
 
+#include "data/clock_time.h"
 #include "data/sound.h"
 #include "project/inference.h"
 
@@ -30,9 +31,16 @@ struct ScannedFile {
   double length = 0;    // in seconds, or in samples if the model has no rate; 0 if it could not be read at all
   Texts notes;          // what the user should know, without the file's name
   std::string failure;  // if it is not empty, whatever was made of the file's windows must be dropped
+  std::optional<ClockTime> clock;
 };
 
-// Takes one file's windows in order, and is destroyed after the last. Those of different files run at the same time.
+// Does a job for each recording, on up to `cores` at once, and shows the progress that each reports as the length read.
+// An Error becomes that file's failure, and is thrown only if every file has one.
+using OnRead = std::function<void(double length)>;
+using RecordingJob = std::function<void(size_t index, ScannedFile& file, const OnRead& on_read)>;
+std::vector<ScannedFile> work_on_recordings(const std::vector<Path>& paths, size_t cores, const RecordingJob& job);
+
+// Takes one file's windows in order. Those of different files run at the same time.
 class WindowSink {
  public:
   WindowSink() = default;
@@ -41,12 +49,11 @@ class WindowSink {
   virtual ~WindowSink() = default;
 
   virtual void add(const ScannedWindows& windows) = 0;
-  virtual void finish(const ScannedFile& /*file*/) {}
+  virtual void finish() {}
 };
 using SinkMaker = std::function<std::unique_ptr<WindowSink>(size_t file_index)>;
 
-// Reads as the model's own recordings were read, on every core. No window spans a gap. A file fails if it has no window
-// at all, and the scan fails if every file does.
+// Reads as the model's own recordings were read, on every core. No window spans a gap. A file with no window fails.
 std::vector<ScannedFile> scan_recordings(const Model& model, Runner& runner, const std::vector<Path>& paths,
                                          const SinkMaker& make_sink);
 

@@ -14,18 +14,6 @@
 namespace smidge {
 namespace {
 
-std::vector<bool> labels_to_report(const Signal& signal, const Texts& wanted) {
-  std::vector<bool> reported(signal.labels.size());
-  for (const std::string& name : wanted) reported[choose(name, signal.labels, "class in the model called")] = true;
-  const std::string unlabelled = label_key(reading_of(signal).unlabelled);
-  for (size_t i = 0; wanted.empty() && i < reported.size(); ++i) {
-    const std::string& label = signal.labels[i];
-    reported[i] =
-        signal.task == Task::kAnomaly ? i == kAnomalous : !is_background_label(label) && label_key(label) != unlabelled;
-  }
-  return reported;
-}
-
 // Times count samples here, so that windows which touch do so exactly.
 class DetectionSink : public WindowSink {
  public:
@@ -52,13 +40,13 @@ class DetectionSink : public WindowSink {
         return static_cast<double>(onset_in(samples, input.channels(), signal.rate, static_cast<size_t>(start)));
       };
       for (const Answer& answer : answers_in(signal.task, std::span(outputs).subspan(i * each, each))) {
-        if (season_.reports(answer.label) && rounded_confidence(answer.confidence) >= least_confidence_)
+        if (season_.reports(answer.label) && to_thousandths(answer.confidence) >= least_confidence_)
           merger_.add(start, answer, onset);
       }
     }
   }
 
-  void finish(const ScannedFile& /*file*/) override { merger_.finish(); }
+  void finish() override { merger_.finish(); }
 
  private:
   const Model& model_;
@@ -83,6 +71,18 @@ std::string clock_text(const std::optional<ClockTime>& clock, double offset) {
 
 }  // namespace
 
+std::vector<bool> labels_to_report(const Signal& signal, const Texts& wanted) {
+  std::vector<bool> reported(signal.labels.size());
+  for (const std::string& name : wanted) reported[choose(name, signal.labels, "class in the model called")] = true;
+  const std::string unlabelled = label_key(reading_of(signal).unlabelled);
+  for (size_t i = 0; wanted.empty() && i < reported.size(); ++i) {
+    const std::string& label = signal.labels[i];
+    reported[i] =
+        signal.task == Task::kAnomaly ? i == kAnomalous : !is_background_label(label) && label_key(label) != unlabelled;
+  }
+  return reported;
+}
+
 Season::Season(const Model& model, Runner& runner, const std::vector<Path>& paths, const DetectionSettings& settings)
     : signal_(signal_of(model)),
       unit_(signal_.rate > 0 ? signal_.rate : 1),
@@ -94,12 +94,6 @@ Season::Season(const Model& model, Runner& runner, const std::vector<Path>& path
         model, *this, settings, takes_sound(model) && has_audio_ending(paths[index]),
         [this, index](const Detection& one) { found_.append(as_text(std::as_bytes(std::span(&one, 1))), index); });
   });
-  for (ScannedFile& file : files_) {
-    clocks_.push_back(signal_.rate > 0 ? clock_time_of(file.path, file.sound ? file.sound->comment : "")
-                                       : std::nullopt);
-    if (is_triggered_recording(file.path))
-      file.notes.emplace_back("it is a triggered recording, which has no clock times until it is expanded");
-  }
 }
 
 std::vector<Detection> Season::detections_in(size_t file) const {
@@ -116,19 +110,23 @@ std::vector<Detection> Season::detections_in(size_t file) const {
   return detections;
 }
 
-double rounded_time(double time) { return std::round(time * 1e6) / 1e6; }
-double rounded_confidence(double confidence) { return std::round(confidence * 1e3) / 1e3; }
+double to_millionths(double value) { return std::round(value * 1e6) / 1e6; }
+double to_thousandths(double value) { return std::round(value * 1e3) / 1e3; }
+
+std::string listed_path(Path path, const Path& folder) {
+  if (path.is_relative() && !folder.empty()) path = whole_path(path).lexically_proximate(whole_path(folder));
+  if (csv_text(path.native()).starts_with('\'')) path = "." / path;  // no formula, and still a path
+  return csv_text(path.native());
+}
 
 void write_detections_csv(const Season& season, const Path& folder, const Writer& write) {
   write(fmt::format("file,start,end,label,{},time\n", season.signal().task == Task::kAnomaly ? "score" : "confidence"));
   for (size_t file = 0; file < season.files().size(); ++file) {
-    Path path = season.files()[file].path;
-    if (path.is_relative() && !folder.empty()) path = whole_path(path).lexically_proximate(whole_path(folder));
-    if (csv_text(path.native()).starts_with('\'')) path = "." / path;  // no formula, and still a path
+    const std::string name = listed_path(season.files()[file].path, folder);
     for (const Detection& one : season.detections_in(file)) {
-      write(fmt::format("{},{},{},{},{},{}\n", csv_text(path.native()), rounded_time(one.start), rounded_time(one.end),
-                        csv_text(season.signal().labels[one.label]), rounded_confidence(one.confidence),
-                        clock_text(season.clock_of(file), one.start)));
+      write(fmt::format("{},{},{},{},{},{}\n", name, to_millionths(one.start), to_millionths(one.end),
+                        csv_text(season.signal().labels[one.label]), to_thousandths(one.confidence),
+                        clock_text(season.files()[file].clock, one.start)));
     }
   }
 }
@@ -147,7 +145,7 @@ void write_raven_table(const Season& season, size_t first, size_t end, const Wri
       write(fmt::format("{}\tSpectrogram 1\t1\t{:.6f}\t{:.6f}\t0.0\t{:.1f}\t{}\t{:.6f}\t{}\t{:.3f}\t{}\n", ++selection,
                         before + one.start, before + one.end, highest, names, one.start,
                         tabbed_field(season.signal().labels[one.label]), one.confidence,
-                        clock_text(season.clock_of(index), one.start)));
+                        clock_text(season.files()[index].clock, one.start)));
     }
   }
 }

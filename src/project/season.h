@@ -3,7 +3,6 @@
 
 #include "analysis/detections.h"
 #include "data/clips.h"
-#include "data/clock_time.h"
 #include "project/scan.h"
 
 namespace smidge {
@@ -13,6 +12,9 @@ struct DetectionSettings {
   double least_confidence = 0;
   double gap = 0;  // seconds
 };
+
+// For each label, whether it is one of those that `wanted` names, or without any whether it is no background.
+std::vector<bool> labels_to_report(const Signal& signal, const Texts& wanted);
 
 // Detections wait on disk, so that only one recording's are ever in memory.
 class Season {
@@ -24,7 +26,6 @@ class Season {
   [[nodiscard]] std::vector<Detection> detections_in(size_t file) const;
 
   [[nodiscard]] const std::vector<ScannedFile>& files() const { return files_; }
-  [[nodiscard]] const std::optional<ClockTime>& clock_of(size_t file) const { return clocks_[file]; }
   [[nodiscard]] const Signal& signal() const { return signal_; }
   [[nodiscard]] bool reports(int label) const { return reported_[label]; }
   [[nodiscard]] double window() const { return window_; }
@@ -36,14 +37,15 @@ class Season {
   std::vector<bool> reported_;
   Spool found_;
   std::vector<ScannedFile> files_;
-  std::vector<std::optional<ClockTime>> clocks_;
 };
 
-// To a microsecond and a thousandth, which are all that is written.
-double rounded_time(double time);
-double rounded_confidence(double confidence);
+// Times and confidences are written no finer than these.
+double to_millionths(double value);
+double to_thousandths(double value);
 
-// A relative path is written from `folder`, as a list of labels there needs it.
+// A field of a CSV file in `folder`. A relative path starts there, as it does in a list of labels.
+std::string listed_path(Path path, const Path& folder);
+
 void write_detections_csv(const Season& season, const Path& folder, const Writer& write);
 
 // Of the files from `first` up to `end`. Times run on from one to the next.
