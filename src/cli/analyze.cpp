@@ -4,7 +4,8 @@ namespace smidge::cli {
 
 Action analyze_command(Command& command) {
   const std::vector<Subcommand> analyses = {
-      // {"name", "Its line of help", name_analysis},
+      {"clusters", "Group unlabelled sounds by a model's embedding, to find what to label", clusters_analysis},
+      {"soundscape", "Acoustic indices; and species richness, diversity and activity by hour", soundscape_analysis},
   };
   return command.one_of("analysis", analyses);
 }

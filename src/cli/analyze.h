@@ -5,6 +5,8 @@
 
 namespace smidge::cli {
 
+Action clusters_analysis(Command& command);
+Action soundscape_analysis(Command& command);
 Action waves_analysis(Command& command);
 
 }  // namespace smidge::cli
