@@ -42,9 +42,9 @@ TEST_F(FrontEnds, SoundGetsLogMelBandsAtAnyRateAndStreamsWithoutItsWindow) {
     }
     const nlohmann::json report = json_of({"build", at(std::to_string(rate)), "--epochs", "30", "-o", at("out")});
     EXPECT_THAT(report["features"][0].get<std::string>(), testing::StartsWith("logmel 40"));
-    EXPECT_EQ(report["data"]["window"], rate);
+    EXPECT_EQ(report["data"]["window"], 2 * rate);
     EXPECT_EQ(report["accuracy"], 1);
-    EXPECT_LT(report["stream"]["ram_bytes"], report["ram_bytes"].get<int>() / 4);
+    EXPECT_LT(report["ram_bytes"], report["whole"]["ram_bytes"].get<int>() / 4);
   }
 }
 

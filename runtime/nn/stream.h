@@ -17,6 +17,15 @@ struct History {
   // Takes in the row that was just written, and tells whether the history is now full.
   static SMIDGE_INLINE bool accept(int32_t& filled) { return (kRows == 1 && kStep == 1) || ++filled == kRows; }
 
+  // Takes in at most this many rows, as long as they leave the history short of full, and returns how many it took.
+  static SMIDGE_INLINE int32_t store(T* rows, int32_t& filled, int32_t most, const T* more) {
+    const int32_t room = filled < 0 ? 0 : kRows - 1 - filled;
+    const int32_t count = most < room ? most : room;
+    copy(count * kRowSize, more, next_row(rows, filled));
+    filled += count;
+    return count;
+  }
+
   static SMIDGE_INLINE void slide(T* rows, int32_t& filled) {
     filled = kRows - kStep;
     constexpr int32_t kRowBytes = kRowSize * sizeof(T);
@@ -29,6 +38,42 @@ struct History {
       copy((kRows - kStep) * kRowSize, rows + kStep * kRowSize, rows);
     }
   }
+};
+
+// Tells whether the signal has moved within the last window. A move is measured from where the last one ended, so a
+// microphone's offset does not count. It shuts only once every history holds quiet rows, and those then stand in for
+// the rows that are not computed.
+constexpr int32_t kGateBytes = 12;
+template <int32_t kWindow>
+class Gate {
+ public:
+  SMIDGE_INLINE explicit Gate(int32_t* state) : level_(state[0]), anchor_(state[1]), left_(state[2]) {}
+
+  SMIDGE_INLINE void reset() const {
+    anchor_ = 0;
+    set(-1);
+  }
+  SMIDGE_INLINE void set(int32_t level) const {
+    level_ = level;
+    left_ = kWindow + 1;
+  }
+  SMIDGE_INLINE void hear(int32_t count, const int16_t* samples) const {
+    if (level_ < 0) return;
+    for (int32_t i = 0; i < count; ++i) {
+      const int32_t move = samples[i] - anchor_;
+      if ((move < 0 ? -move : move) > level_) {
+        anchor_ = samples[i];
+        left_ = kWindow + 1;
+      }
+      if (left_ > 0) --left_;
+    }
+  }
+  [[nodiscard]] SMIDGE_INLINE bool is_open() const { return left_ > 0; }
+
+ private:
+  int32_t& level_;
+  int32_t& anchor_;
+  int32_t& left_;
 };
 
 // Whether any were left.

@@ -6,6 +6,7 @@
 
 #include "compile/compile.h"
 #include "compile/directions.h"
+#include "compile/listening.h"
 #include "graph/encoding.h"
 
 namespace smidge {
@@ -82,6 +83,8 @@ class HeaderWriter {
       add("/* The output is a score. One above the threshold, whose real value is 1, is an anomaly. */\n"
           "#define {NAME}_THRESHOLD {}\n",
           encoding_of(model_.graph.output(), {1, 1}).low);
+    } else if (signal.task == Task::kMultilabel) {
+      add("/* The output holds a logit for each label. A label is present if its logit is above 0. */\n");
     } else {
       add("/* The output holds a logit for each class. */\n");
     }
@@ -124,12 +127,17 @@ class HeaderWriter {
         "stream);\n");
     add("/* True at each new decision: after {NAME}_WINDOW samples, and then after every {NAME}_HOP. */\n");
     add("bool {name}_push({name}_stream* stream, const {name}_input_t* sample);\n");
+    add(listening_declarations(model_.graph, signal));
     add("/* These describe the latest decision. */\n");
     add("const {name}_output_t* {name}_stream_output(const {name}_stream* stream);\n");
     if (!is_quantity(signal.task)) {
       add("int {name}_class(const {name}_stream* stream); /* -1 before the first */\n");
       add("int {name}_confidence(const {name}_stream* stream); /* percent */\n");
       add("const char* {name}_label(const {name}_stream* stream);\n");
+    }
+    if (signal.task == Task::kMultilabel) {
+      add("/* Any number of labels may be present. The three above give the strongest, or -1 and \"none\". */\n");
+      add("bool {name}_present(const {name}_stream* stream, int index);\n");
     }
     add("\n");
   }

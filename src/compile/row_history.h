@@ -23,6 +23,9 @@ class RowHistory {
   [[nodiscard]] const std::string& values() const { return values_; }
   [[nodiscard]] std::string next_row() const { return fmt::format("{}::next_row({}, {})", type_, values_, filled_); }
   [[nodiscard]] std::string accept() const { return fmt::format("{}::accept({})", type_, filled_); }
+  [[nodiscard]] std::string store(const std::string& most, const std::string& rows) const {
+    return fmt::format("{}::store({}, {}, {}, {})", type_, values_, filled_, most, rows);
+  }
   [[nodiscard]] std::string slide() const { return fmt::format("{}::slide({}, {});\n", type_, values_, filled_); }
 
  private:

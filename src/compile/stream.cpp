@@ -6,10 +6,12 @@
 #include <numbers>
 #include <utility>
 
+#include "compile/listening.h"
 #include "compile/row_history.h"
 #include "compile/schedule.h"
 #include "graph/encoding.h"
 #include "graph/streaming.h"
+#include "nn/stream.h"
 
 namespace smidge {
 namespace {
@@ -77,8 +79,8 @@ class StreamWriter {
     const bool has_lanes = shared_count < stages_.size();
 
     const std::vector<RowHistory> rows = histories(shared_, 0, shared_count, has_lanes ? History{} : cut_history(hop));
-    std::string push =
-        fmt::format("  smidge::nn::copy({}, sample, {});\n", graph_.input().channels(), rows[0].next_row());
+    std::string push = fmt::format("  smidge::nn::copy({}, sample, {});\n{}", graph_.input().channels(),
+                                   rows[0].next_row(), gate_.hear("sample", "1"));
     std::string advance = advance_code(shared_, stages_.first(shared_count), rows);
     std::string decide;
     std::string reset;
@@ -88,7 +90,7 @@ class StreamWriter {
       decide = lanes.decide;
       reset = lanes.reset;
     } else {
-      decide = decide_code(rows.back()) + "  " + rows.back().slide();
+      decide = gate_.decide(decide_code(rows.back()), signal_, output_) + "  " + rows.back().slide();
     }
     // The last rows may be complete a few samples early, so decisions go by the count of samples.
     push = fmt::format(
@@ -96,8 +98,10 @@ class StreamWriter {
         "  if (--{3} != 0) return false;\n  {3} = {4};\n  {5} = 1;\n{6}  return true;\n",
         address_in(kMemory, Type::kUint8, shared_.bytes()), push, advance, countdown, signal_.hop, decided_, decide);
     const std::string& name = source_.name();
-    source_.define("void", "stream_reset", name + "_stream* stream", shared_.reset() + reset);
+    source_.define("void", "stream_reset", name + "_stream* stream", shared_.reset() + gate_.reset() + reset);
     source_.define("bool", "push", fmt::format("{0}_stream* stream, const {0}_input_t* sample", name), push);
+    define_block_push(rows[0], countdown, gate_, source_);
+    gate_.define_setter(source_);
     write_answers();
     return shared_.bytes() + work_bytes_;
   }
@@ -140,7 +144,8 @@ class StreamWriter {
     std::string code;
     for (size_t i = 0; i < stages.size(); ++i) {
       code += fmt::format("    if (!{}) break;\n{}    {}", rows[i].accept(),
-                          row_code(block, stages[i], rows[i].values(), rows[i + 1].next_row()), rows[i].slide());
+                          gate_.if_open(row_code(block, stages[i], rows[i].values(), rows[i + 1].next_row())),
+                          rows[i].slide());
       if (stages[i].history.delay > 0)
         code += fmt::format("    if (smidge::nn::count_down({})) break;\n", block.counter(stages[i].history.delay));
     }
@@ -198,21 +203,32 @@ class StreamWriter {
                            encoding_of(graph_.output(), {1, 1}).low, output_);
       step *= kAnomalyLogitGain;
     }
-    source_.define(
-        "int", "class", parameter,
-        fmt::format("{}  return {} ? smidge::nn::index_of_largest(logits, {}) : -1;\n", logits, decided_, classes));
+    const bool is_multilabel = signal_.task == Task::kMultilabel;
+    std::string best = fmt::format("smidge::nn::index_of_largest({}, {})", is_multilabel ? output_ : "logits", classes);
+    if (is_multilabel) {
+      // The strongest label stands against its threshold, as one of two classes.
+      logits = fmt::format("  const {}_output_t logits[] = {{0, ({})[{}]}};\n", name, output_, best);
+      best = fmt::format("(logits[1] > 0 ? {} : -1)", best);
+      source_.define(
+          "bool", "present", parameter + ", int index",
+          fmt::format("  return {} && index >= 0 && index < {} && ({})[index] > 0;\n", decided_, classes, output_));
+    }
+    source_.define("int", "class", parameter, fmt::format("{}  return {} ? {} : -1;\n", logits, decided_, best));
     const nn::Multiplier octaves = to_multiplier(std::min(step * std::numbers::log2e, 32.0));
     source_.define("int", "confidence", parameter,
                    fmt::format("{}  return {} ? smidge::nn::confidence_percent(logits, {}, {{{}, {}}}) : 0;\n", logits,
-                               decided_, classes, octaves.mantissa, octaves.shift));
+                               decided_, is_multilabel ? 2 : classes, octaves.mantissa, octaves.shift));
     std::vector<std::string> literals(classes);
     std::ranges::transform(signal_.labels, literals.begin(), c_string);
     source_.define("const char*", "class_label", "int index",
                    fmt::format("  static const char* const labels[] = {{{}}};\n  return index >= 0 && index < {} ? "
                                "labels[index] : \"\";\n",
                                fmt::join(literals, ", "), classes));
+    const std::string if_none =
+        is_multilabel ? fmt::format("  if ({} && {}_class(stream) < 0) return \"{}\";\n", decided_, name, kNoneLabel)
+                      : "";
     source_.define("const char*", "label", parameter,
-                   fmt::format("  return {0}_class_label({0}_class(stream));\n", name));
+                   fmt::format("{1}  return {0}_class_label({0}_class(stream));\n", name, if_none));
   }
 
   const Graph& graph_;
@@ -221,6 +237,7 @@ class StreamWriter {
   Source& source_;
   std::span<const Stage> stages_;
   Block shared_{kMemory};
+  GateWriter gate_{graph_, has_gate(graph_, signal_) ? shared_.reserve(Type::kInt32, nn::kGateBytes) : ""};
   std::string decided_;
   std::string output_;
   int64_t work_bytes_ = 0;

@@ -5,6 +5,8 @@
 #include <limits>
 #include <map>
 
+#include "data/names.h"
+
 namespace smidge {
 namespace {
 
@@ -25,6 +27,11 @@ float small_change(const Dataset& dataset, const Segments& segments, int channel
 }
 
 }  // namespace
+
+int none_among(const std::vector<std::string>& labels) {
+  const auto none = std::ranges::find(labels, kNoneLabel, label_key);
+  return none == labels.end() ? -1 : static_cast<int>(none - labels.begin());
+}
 
 size_t cut_away(Segments& from, const Segments& others, size_t shortest,
                 const std::function<size_t(const Segment&)>& recording_of) {

@@ -1,6 +1,7 @@
 // Labelled recordings in memory, and the windows that are cut from them.
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <string>
 #include <vector>
@@ -20,7 +21,10 @@ struct Segment {
   float target = 0;  // in regression, or an angle
   std::string group;
   Side side = Side::kUnassigned;
+  // Only in a multilabel dataset: all its labels, in order. `label` is then the rarest, or past the last without any.
+  std::vector<int> present;
 
+  [[nodiscard]] bool holds(int other) const { return other == label || std::ranges::binary_search(present, other); }
   [[nodiscard]] size_t length() const { return end - begin; }
 };
 using Segments = std::vector<Segment>;
@@ -42,6 +46,9 @@ struct Dataset {
     return recordings[segment.recording].samples.data() + position * channels();
   }
 };
+
+// Where kNoneLabel is, in any letter case, or -1.
+int none_among(const std::vector<std::string>& labels);
 
 // Unless it `needs_labels`, recordings that have none give a dataset with no classes.
 Dataset load_dataset(const Path& path, Task task, const ReadSettings& settings = {}, bool needs_labels = true);

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "data/cells.h"
 #include "data/dataset.h"
+#include "data/label_sets.h"
 #include "data/names.h"
 
 namespace smidge {
@@ -114,6 +115,12 @@ class Timeline {
 }  // namespace
 
 Dataset make_dataset(const Rows& rows, std::vector<Recording> recordings, Task task, double rate, size_t point_length) {
+  if (task == Task::kMultilabel) {
+    Dataset dataset =
+        make_dataset(with_one_label_each(rows), std::move(recordings), Task::kClassification, rate, point_length);
+    gather_label_sets(dataset);
+    return dataset;
+  }
   unify_channels(recordings);
   Dataset dataset{.task = task, .recordings = std::move(recordings), .rate = rate};
   dataset.originals = find_originals(dataset.recordings);

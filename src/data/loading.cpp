@@ -8,6 +8,7 @@
 #include "base/units.h"
 #include "data/archive.h"
 #include "data/dataset.h"
+#include "data/label_sets.h"
 #include "data/names.h"
 
 namespace smidge {
@@ -130,8 +131,10 @@ Dataset load_files(const Path& path, Task task, const ReadSettings& settings, bo
         settings.label_column.empty() ? "" : fmt::format(". No file has the column '{}'", settings.label_column));
   }
   if (has_labels) {
+    if (task == Task::kMultilabel) rows = with_one_label_each(rows);
     apply_classes_and_sides(rows, settings);
-    if (!settings.unlabelled.empty()) add_background(rows, settings.unlabelled);
+    if (!settings.unlabelled.empty())
+      add_background(rows, task == Task::kMultilabel ? kNoneLabel : settings.unlabelled);
     if (const size_t bare = std::erase_if(rows, is_bare); bare > 0 && settings.unlabelled.empty()) {
       notes.push_back(
           fmt::format("{} recordings or stretches have no label, or none of the classes, and were left out", bare));

@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "data/anomalies.h"
+#include "data/label_sets.h"
 
 namespace smidge {
 namespace {
@@ -103,12 +104,14 @@ class Splitter {
   }
 
   [[nodiscard]] std::string class_name(int label) const {
+    if (dataset_.task == Task::kMultilabel && label == std::ssize(dataset_.labels)) return "the data of no class";
     return dataset_.labels.empty() ? "the data" : fmt::format("the class '{}'", dataset_.labels[label]);
   }
 
   // Leaves out segments shorter than a window, and all but one of each set of copies. A test copy is the one kept.
   void select_usable() {
-    Segments candidates = dataset_.segments;
+    Segments candidates =
+        dataset_.task == Task::kMultilabel ? with_short_ones_grown(dataset_.segments, window_) : dataset_.segments;
     const size_t longest = std::ranges::max(candidates, {}, &Segment::length).length();
     if (longest < window_) {
       const bool has_gaps =
@@ -268,7 +271,11 @@ class Splitter {
       split.notes.push_back(fmt::format("{} stretches gave up samples that the test data has too", overlaps));
     if (split.validation.empty()) split.validation = hold_out(split.train, settings_.validation, nullptr);
     remove_overlaps(split.train, split.validation);
-    const ClassSizes trained = sizes_of(split.train);
+    std::set<int> trained;
+    for (const Segment& segment : split.train) {
+      trained.insert(segment.label);
+      trained.insert(segment.present.begin(), segment.present.end());
+    }
     for (int label = 0; label < std::max<int>(static_cast<int>(dataset_.labels.size()), 1); ++label) {
       if (!trained.contains(label) && !(dataset_.task == Task::kAnomaly && label == kAnomalous)) {
         fail("{} has no window of {} samples to train on; record more of it, or shorten the window", class_name(label),

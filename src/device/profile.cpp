@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "device/device.h"
 #include "graph/executor.h"
+#include "graph/streaming.h"
 
 namespace smidge {
 namespace {
@@ -141,9 +142,16 @@ Profile profile(const Model& model, const Firmware& firmware, std::span<const st
   verifier.run_whole(cases, result);
   if (model.signal) {
     result.stream = {.flash_bytes = image.stream_flash_bytes(), .state_bytes = firmware.stream_bytes};
+    result.is_for_streaming = is_for_sound(model.graph);
+    result.decisions_a_second = model.signal->rate / model.signal->hop;
     verifier.run_stream(cases, model.signal->hop, *result.stream);
   }
   return result;
+}
+
+std::optional<double> Profile::load() const {
+  if (!stream || decisions_a_second == 0 || board.clock == 0 || !board.core.is_timed()) return std::nullopt;
+  return static_cast<double>(stream->cycles + stream->wait_cycles) * decisions_a_second / board.clock;
 }
 
 Bytes random_cases(const Graph& graph, int count, uint64_t seed) {
@@ -165,14 +173,15 @@ Bytes random_cases(const Graph& graph, int count, uint64_t seed) {
 
 void check_fits(const Profile& profile, const Budget& budget) {
   const FormCost stream = profile.stream.value_or(FormCost{});
-  check_sizes(profile.board, budget, std::max(profile.whole.flash_bytes, stream.flash_bytes),
-              std::max(profile.whole.ram_bytes(), stream.ram_bytes()), "");
+  check_sizes(profile.board, budget, std::max(profile.headline().flash_bytes, stream.flash_bytes),
+              std::max(profile.headline().ram_bytes(), stream.ram_bytes()), "");
 }
 
-void check_could_fit(const Firmware& firmware, const Budget& budget) {
+void check_could_fit(const Firmware& firmware, const Budget& budget, bool is_for_streaming) {
   int64_t constants = 0;
   for (const LayerPlan& layer : firmware.layers) constants += layer.constant_bytes;
-  check_sizes(firmware.board, budget, constants, std::max(firmware.state_bytes, firmware.stream_bytes), "at least ");
+  check_sizes(firmware.board, budget, constants,
+              std::max(is_for_streaming ? 0 : firmware.state_bytes, firmware.stream_bytes), "at least ");
 }
 
 }  // namespace smidge

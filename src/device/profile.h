@@ -34,6 +34,12 @@ struct Profile {
   std::optional<FormCost> stream;
   std::vector<LayerCost> layers;
   int verified_cases = 0;
+  bool is_for_streaming = false;  // then only that form need fit, and its costs come first
+  double decisions_a_second = 0;  // 0 if unknown
+
+  [[nodiscard]] const FormCost& headline() const { return is_for_streaming && stream ? *stream : whole; }
+  // The share of the board's time that streaming in real time takes, with its waits for flash.
+  [[nodiscard]] std::optional<double> load() const;
 };
 
 // `cases` lie one after another, in the model's own types. As many are run as a few seconds allow, and the streaming
@@ -54,6 +60,6 @@ struct Budget {
 void check_fits(const Profile& profile, const Budget& budget);
 
 // The same from the state and the constants alone, before any time is spent on cross-compiling.
-void check_could_fit(const Firmware& firmware, const Budget& budget);
+void check_could_fit(const Firmware& firmware, const Budget& budget, bool is_for_streaming = false);
 
 }  // namespace smidge

@@ -53,6 +53,17 @@ size_t add_segment(Segments& segments, const Segment& source, size_t rows) {
   return begin;
 }
 
+// Only the nodes on the way to this output.
+Graph branch_to(const Graph& front_end, TensorId output) {
+  Graph branch = front_end;
+  branch.outputs = {output};
+  branch.nodes.clear();
+  const std::vector<int> producers = front_end.producers();
+  for (int index = producers[output]; index >= 0; index = producers[front_end.nodes[index].inputs[0]])
+    branch.nodes.insert(branch.nodes.begin(), front_end.nodes[index]);
+  return branch;
+}
+
 // The samples from one output row to the next, unless a row depends on where its window lies.
 std::optional<int> stride_of(const Graph& front_end) {
   const std::vector<int> producers = front_end.producers();
@@ -70,8 +81,7 @@ void join_outputs(Graph& front_end, std::span<const Example> windows) {
   if (front_end.outputs.size() == 1) return;
   std::vector<TensorId> parts;
   for (const TensorId id : std::vector(front_end.outputs)) {
-    Graph branch = front_end;
-    branch.outputs = {id};
+    const Graph branch = branch_to(front_end, id);
     const Dataset values = features_of(branch, {}, windows).dataset;
     std::vector<float> gains;
     std::vector<float> offsets;
@@ -81,7 +91,7 @@ void join_outputs(Graph& front_end, std::span<const Example> windows) {
       offsets.push_back(static_cast<float>(-channel.mean * gains.back()));
     }
     const Shape shape = {branch.output().channels()};
-    parts.push_back(front_end.add_node(branch.nodes[branch.producers()[id]].name + "_scale", Scale{},
+    parts.push_back(front_end.add_node(branch.nodes.back().name + "_scale", Scale{},
                                        {id, front_end.add_tensor(float_constant(shape, gains)),
                                         front_end.add_tensor(float_constant(shape, offsets))}));
     front_end.tensors[parts.back()] = {Type::kInt16, branch.output().shape, {0x1p-11F}};  // up to 16 deviations
@@ -107,7 +117,8 @@ Features features_of(const Graph& front_end, const Dataset& dataset, const Segme
                      int densest) {
   const int rows = front_end.output().shape[0];
   const std::optional<int> stride = stride_of(front_end);
-  if (!stride || framing.hop % *stride != 0) {
+  // A recording of sound stays whole even so, since training looks through it for the calls.
+  if (!stride || (framing.hop % *stride != 0 && !dataset.is_audio())) {
     // More windows show more alignments, as long as they take no more memory than twice their samples.
     const int affordable = 2 * framing.hop * dataset.channels() / front_end.output().count();
     const int hop = divide_up(framing.hop, std::clamp(affordable, 1, densest));
@@ -126,7 +137,7 @@ Features features_of(const Graph& front_end, const Dataset& dataset, const Segme
                         static_cast<int>(done - start)});
     }
   }
-  return {extract(front_end, dataset, pieces, std::move(made)), {rows, framing.hop / *stride}};
+  return {extract(front_end, dataset, pieces, std::move(made)), {rows, divide_up(framing.hop, *stride)}};
 }
 
 Graph attach(Graph front_end, const Graph& network) {

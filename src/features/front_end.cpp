@@ -17,9 +17,8 @@ namespace {
 
 // A short window is one frame. A longer one is cut into powers of two near 32 ms.
 int default_frame(int window, double rate) {
-  constexpr int kShortest = 256;
-  if (window <= kShortest) return window;
-  int frame = kShortest;
+  if (window <= kLongestSingleFrame) return window;
+  int frame = kLongestSingleFrame;
   while (2 * frame <= std::min(window, 2048) && frame * std::sqrt(2.0) < 0.032 * rate) frame *= 2;
   return frame;
 }
@@ -271,7 +270,7 @@ std::vector<std::string> audio_features(int window, double rate) {
   const int frame = default_frame(window, rate);
   // The lowest mel bands are the narrowest, and each must still hold a bin.
   const int bands = std::clamp(static_cast<int>(frame * std::min(3000 / rate, 0.25)), 1, 40);
-  return {fmt::format("logmel {} frame={} hop={}", bands, frame, divide_up(frame, 2))};
+  return {fmt::format("logmel {} frame={} hop={} floor=-80", bands, frame, divide_up(frame, 2))};
 }
 
 std::vector<std::string> spectral_features(int window, double rate, int most_bands) {

@@ -8,6 +8,9 @@
 
 namespace smidge {
 
+// A window of up to this many samples is one frame.
+constexpr int kLongestSingleFrame = 256;
+
 // Filters come first, in series. Features of frames follow, side by side, and each of them is an output.
 // With no descriptions, the output is the input. `rate` is 0 if unknown.
 Graph make_front_end(const std::vector<std::string>& descriptions, const Tensor& samples, double rate);

@@ -81,6 +81,13 @@ int total_stride(const Graph& graph) {
   return static_cast<int>(stride);
 }
 
+bool is_for_sound(const Graph& graph) {
+  return std::ranges::any_of(graph.nodes, [&](const Node& node) {
+    const LogBands* op = as<LogBands>(node.op);
+    return op != nullptr && op->spacing >= BandSpacing::kMel && graph.result(node).shape[0] > 1;
+  });
+}
+
 Graph one_row_of(const Graph& graph, const Stage& stage) {
   Graph row;
   const auto with_rows = [&](TensorId id, int rows) {

@@ -36,6 +36,10 @@ std::vector<Stage> streamed_stages(const Graph& graph, int hop);
 // The samples between two output rows of the longest chain that overlapping windows can share at any hop.
 int total_stride(const Graph& graph);
 
+// Whether it works on a run of mel frames. Such a model is meant to be streamed, as a window of sound is larger than
+// many a board's RAM.
+bool is_for_sound(const Graph& graph);
+
 // A graph of this stage alone, which turns its history into one output row.
 Graph one_row_of(const Graph& graph, const Stage& stage);
 

@@ -11,7 +11,9 @@
 #include "base/text.h"
 #include "features/extraction.h"
 #include "features/front_end.h"
+#include "graph/streaming.h"
 #include "project/report.h"
+#include "project/sound.h"
 #include "train/baseline.h"
 
 namespace smidge {
@@ -104,11 +106,17 @@ bool may_replace(const Path& file) {
 
 Scores pooled(const std::vector<FoldResult>& folds) {
   Scores all{.task = folds[0].scores.task, .classes = std::vector<ClassScore>(folds[0].scores.classes.size())};
-  for (const FoldResult& fold : folds) all.windows += fold.scores.windows;
+  for (const FoldResult& fold : folds) {
+    all.windows += fold.scores.windows;
+    all.recordings += fold.scores.recordings;
+  }
   for (const FoldResult& fold : folds) {
     const double share = static_cast<double>(fold.scores.windows) / all.windows;
     all.accuracy += share * fold.scores.accuracy;
-    all.recording_accuracy += share * fold.scores.recording_accuracy;
+    const double recordings = static_cast<double>(fold.scores.recordings) / std::max(all.recordings, 1);
+    all.recording_accuracy += recordings * fold.scores.recording_accuracy;
+    if (const std::optional<double>& own = fold.scores.recording_accuracy_with_none)
+      all.recording_accuracy_with_none = all.recording_accuracy_with_none.value_or(0) + recordings * *own;
     all.f1 += share * fold.scores.f1;
     all.auc += share * fold.scores.auc;
     all.mae += share * fold.scores.mae;
@@ -139,6 +147,8 @@ void check_learnable(const Dataset& dataset) {
         "label",
         dataset.labels[0]);
   }
+  if (dataset.task == Task::kMultilabel && dataset.labels.empty())
+    fail("all the data is labelled none; label the stretches in which something is heard");
   constexpr size_t kMostClasses = 1000;
   if (dataset.labels.size() > kMostClasses) {
     fail("the data has {} classes, and the limit is {}; if the labels are quantities, use --task regression",
@@ -150,7 +160,8 @@ void check_learnable(const Dataset& dataset) {
 void check_size_early(const Design& design, const Target& target, const Budget& budget) {
   const Quantized twin = quantize(design.network, {design.some_inputs.begin(), design.some_inputs.end()},
                                   {.precision = Precision::kInt8, .input = design.front_end.output()});
-  check_could_fit(compile({attach(design.front_end, twin.graph)}, {{target.board, Goal::kRam}}), budget);
+  check_could_fit(compile({attach(design.front_end, twin.graph)}, {{target.board, Goal::kRam}}), budget,
+                  is_for_sound(design.front_end));
 }
 
 Build build(const Project& given, const std::function<void(const std::string&)>& tell) {
@@ -174,7 +185,7 @@ Build build(const Project& given, const Dataset& dataset, const std::function<vo
   for (const Split& fold : folds) {
     tell(fmt::format("Fold {} of {}", result.folds.size() + 1, folds.size()));
     Fit best = std::move(fit_designs(project, dataset, fold, window, target, tell)[0]);
-    score_on_test(best, dataset, fold);
+    score_on_test(best, project, dataset, fold);
     result.folds.push_back(fold_result(fold, best.scores));
     result.folds.back().baselines =
         classical_baselines(project, dataset, cut_windows(dataset, fold.test, best.design.framing), window);
@@ -184,14 +195,14 @@ Build build(const Project& given, const Dataset& dataset, const std::function<vo
   keep_passing(fits, 1, [&](const Fit& each) {
     tell(fmt::format("Compiling for {} and checking on the emulator", target.board.title()));
     const Framing& framing = each.design.framing;
-    result.model = {each.quantized.graph, describe_signal(project, dataset, framing.hop)};
+    result.model = {each.quantized.graph, signal_for(project, dataset, each.design)};
     result.firmware = compile(result.model, {target, project.name});
     const std::vector<Example> cases = spread(cut_windows(dataset, split.test, framing), 64);
     result.profile = profile(result.model, result.firmware, encode_windows(result.model.graph.input(), cases));
     check_fits(result.profile, project.budget);
   });
   result.fit = std::move(fits[0]);
-  score_on_test(result.fit, dataset, split);
+  score_on_test(result.fit, project, dataset, split);
 
   const Design& design = result.fit.design;
   result.baseline =
@@ -206,6 +217,8 @@ Build build(const Project& given, const Dataset& dataset, const std::function<vo
   }
   project.features = design.features;
   project.layers = design.layers;
+  if (project.task != Task::kAnomaly)
+    project.augmentation.merge(amounts_of(training_for(project, dataset, design).augmentation));
   project.window = fmt::format("{} samples", window);
   project.hop = fmt::format("{} samples", design.framing.hop);
   project.train.epochs = result.fit.trained.planned_epochs;

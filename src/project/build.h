@@ -19,7 +19,7 @@ struct FoldResult {
   std::vector<Baseline> baselines;
 };
 
-// The headline scores of all the folds, each weighted by its windows.
+// The headline scores of all the folds, each weighted by its windows, or for those of recordings by its recordings.
 Scores pooled(const std::vector<FoldResult>& folds);
 std::vector<Baseline> pooled_baselines(std::vector<FoldResult> folds);
 

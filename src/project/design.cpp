@@ -8,6 +8,7 @@
 #include "features/extraction.h"
 #include "features/front_end.h"
 #include "graph/streaming.h"
+#include "project/sound.h"
 #include "train/architecture.h"
 
 namespace smidge {
@@ -26,12 +27,14 @@ int choose_hop(const Project& project, const Graph& model, int window) {
   return wanted < stride ? wanted : wanted / stride * stride;
 }
 
-std::vector<std::string> layers_for(const Graph& front_end, bool is_audio) {
+std::vector<std::string> layers_for(const Graph& front_end, const Dataset& dataset) {
   const Shape& shape = front_end.output().shape;
   if (std::ranges::none_of(front_end.nodes, [](const Node& node) { return is<Framed>(node.op); }))
     return default_layers(shape[0], shape[1]);
   if (shape[0] == 1 && is<Covariance>(front_end.nodes.back().op)) return {"dense 64 relu", "dense 32 relu"};
-  return is_audio ? layers_for_sound(shape[0]) : layers_for_spectra(shape[0]);
+  if (!dataset.is_audio()) return layers_for_spectra(shape[0]);
+  const bool is_image = is<LogBands>(front_end.nodes.back().op) && dataset.channels() == 1;
+  return is_image ? layers_for_spectrogram(shape[0], shape[1]) : layers_for_sound(shape[0]);
 }
 
 Design make_design(const Project& project, const std::vector<std::string>& features, const Dataset& dataset,
@@ -39,6 +42,7 @@ Design make_design(const Project& project, const std::vector<std::string>& featu
   constexpr size_t kFewInputs = 8;
   const int window = input.shape[0];
   Design design{.features = features, .front_end = make_front_end(features, input, project.rate)};
+  design.labels = labels_for(project, dataset);
   const bool detects = dataset.task == Task::kAnomaly;
   const bool is_raw = features.empty() && !detects;
   const std::vector<Example> sample = spread(
@@ -57,8 +61,8 @@ Design make_design(const Project& project, const std::vector<std::string>& featu
         project.layers.value_or(kind == Detector::kAutoencoder ? autoencoder_layers(rows.count()) : Texts());
     design.network = untrained_detector(kind, design.layers, channels, rows.scale(), project.train.seed);
   } else {
-    design.layers = project.layers.value_or(layers_for(design.front_end, dataset.is_audio()));
-    const int outputs = output_count(dataset.task, dataset.labels.size());
+    design.layers = project.layers.value_or(layers_for(design.front_end, dataset));
+    const int outputs = output_count(dataset.task, design.labels.size());
     design.network = make_network(design.layers, rows.shape[0], channels, outputs, project.train.seed);
   }
   design.framing = {window, choose_hop(project, attach(design.front_end, design.network), window)};
@@ -74,21 +78,28 @@ std::vector<std::vector<std::string>> features_to_try(const Project& project, co
   // A detector's size grows with the square of its features, and so do the windows that it needs.
   if (dataset.task == Task::kAnomaly) return {spectral_features(window, project.rate, 16)};
   if (project.layers) return {{}};
-  if (window > 256) return {spectral_features(window, project.rate), {}};
+  if (window > kLongestSingleFrame) return {spectral_features(window, project.rate), {}};
   return {{}, spectral_features(window, project.rate)};
 }
 
 }  // namespace
 
-// Without a setting: about a second but at least 32 samples, and no longer than nearly all the recordings. A fast
-// vibration sensor has shown its spectrum long before a second is up, and a sound has not.
+Signal signal_for(const Project& project, const Dataset& dataset, const Design& design) {
+  Signal signal = describe_signal(project, dataset, design.framing.hop);
+  signal.labels = design.labels;
+  return signal;
+}
+
+// Without a setting: about a second, or two of sound, but at least 32 samples, and no longer than nearly all the
+// recordings. A fast vibration sensor has shown its spectrum long before a second is up, and a sound has not.
 int choose_window(const Project& project, const Dataset& dataset) {
   if (project.window) return parse_duration(*project.window).samples(project.rate);
   std::vector<size_t> lengths(dataset.segments.size());
   std::ranges::transform(dataset.segments, lengths.begin(), &Segment::length);
   std::ranges::sort(lengths);
-  const double longest = dataset.is_audio() ? 48'000 : 4096;
-  const double wanted = project.rate > 0 ? std::clamp(std::round(project.rate), 32.0, longest) : 128;
+  const double longest = dataset.is_audio() ? 96'000 : 4096;
+  const double seconds = dataset.is_audio() ? 2 : 1;
+  const double wanted = project.rate > 0 ? std::clamp(std::round(seconds * project.rate), 32.0, longest) : 128;
   return static_cast<int>(std::clamp<size_t>(lengths[lengths.size() / 10], 1, static_cast<size_t>(wanted)));
 }
 

@@ -11,8 +11,12 @@ struct Design {
   Graph front_end;  // from integer samples; without features it has no nodes
   Graph network;    // untrained, in floats, from the front end's output
   Framing framing;
+  std::vector<std::string> labels;              // of the outputs
   std::vector<std::vector<float>> some_inputs;  // of the network, from a few training windows
 };
+
+// What a model of this design keeps of its data.
+Signal signal_for(const Project& project, const Dataset& dataset, const Design& design);
 
 // In samples.
 int choose_window(const Project& project, const Dataset& dataset);

@@ -1,11 +1,16 @@
 #include "project/fit.h"
 
 #include <algorithm>
+#include <cmath>
 
+#include "base/error.h"
 #include "features/extraction.h"
 #include "nn/reduce.h"
 #include "passes/passes.h"
+#include "project/mistakes.h"
+#include "project/sound.h"
 #include "project/turned_copies.h"
+#include "train/fine_tuning.h"
 
 namespace smidge {
 namespace {
@@ -51,16 +56,22 @@ class Judge {
   Scores scores_;
 };
 
+// With thresholds, some windows always lie next to one, so changed answers would be a noisy measure. This takes the
+// error of the logits, as far out as they matter.
+double logit_shortfall(std::span<const float> exact, std::span<const float> actual) {
+  constexpr float kReach = 4;
+  constexpr double kMostError = 0.15;
+  double sum = 0;
+  for (size_t i = 0; i < exact.size(); ++i)
+    sum += std::pow(std::clamp(exact[i], -kReach, kReach) - std::clamp(actual[i], -kReach, kReach), 2);
+  return std::sqrt(sum / static_cast<double>(exact.size())) / kMostError;
+}
+
 // Trains on windows that are the network's own input.
-void fit_network(const Project& project, const Dataset& dataset, const Segments& training, const Segments& validation,
-                 const Framing& framing, bool to_integers, Fit& result) {
+void fit_network(const Project& project, const TrainSettings& settings, const Dataset& dataset,
+                 const Segments& training, const Segments& validation, const Framing& framing, bool to_integers,
+                 Fit& result) {
   const Design& design = result.design;
-  TrainSettings settings = project.train;
-  // Another mounting, load or distance moves a band by a few decibels. A model that has only ever met one of each would
-  // otherwise lean on smaller differences than that.
-  constexpr double kUsualDecibels = 3;
-  if (!settings.jitter && !design.features.empty() && is<LogBands>(design.front_end.nodes.back().op))
-    settings.jitter = kUsualDecibels;
   result.trained = train(design.network, dataset, training, validation, framing, settings);
   const Graph real = simplify(result.trained.graph);
   result.real = attach(design.front_end, real);
@@ -72,12 +83,26 @@ void fit_network(const Project& project, const Dataset& dataset, const Segments&
 
   std::vector<Example> judged = spread(cut_windows(dataset, validation, framing), 2000);
   for (const Example& example : spread(examples, 400 - std::min<size_t>(judged.size(), 400))) judged.push_back(example);
-  result.quantized =
-      quantize(real, cases,
-               {.precision = project.precision,
-                .input = design.front_end.output(),
-                .wide_outputs = true,
-                .shortfall = Judge(real, simplify(result.trained.validated), dataset.task, std::move(judged))});
+  std::function<double(const Graph&)> shortfall;
+  if (settings.with_thresholds) {
+    shortfall = [&, exact = predict(real, judged)](const Graph& integer) {
+      return logit_shortfall(exact, predict(integer, judged));
+    };
+  } else {
+    shortfall = Judge(real, simplify(result.trained.validated), dataset.task, judged);
+  }
+  result.quantized = quantize(real, cases,
+                              {.precision = project.precision,
+                               .input = design.front_end.output(),
+                               .wide_outputs = true,
+                               .shortfall = shortfall});
+  Graph& integer = result.quantized.graph;
+  if (const double calibrated = project.fine_tune && !is_float(project.precision) ? shortfall(integer) : 0;
+      calibrated > 1) {
+    std::optional<Graph> tuned = fine_tune(integer, real, spread(examples, 20'000), settings.seed);
+    result.is_fine_tuned = tuned && shortfall(*tuned) < calibrated;
+    if (tuned && result.is_fine_tuned) integer = std::move(*tuned);
+  }
   result.quantized.graph = attach(design.front_end, result.quantized.graph);
 }
 
@@ -91,6 +116,8 @@ int64_t work_of(const Design& design) {
 }
 
 Fit fit(const Project& project, Design design, const Dataset& dataset, const Split& split, bool to_integers) {
+  if (dataset.task == Task::kAnomaly && !project.augmentation.empty())
+    fail("a detector learns what is normal from the recordings as they are; remove [augment]");
   if (dataset.task == Task::kAnomaly) return fit_detector(project, std::move(design), dataset, split);
   if (project.array && project.array->alike) {
     const TurnedCopies turned = with_turned_copies(dataset, split, project.reading.resolution);
@@ -100,8 +127,9 @@ Fit fit(const Project& project, Design design, const Dataset& dataset, const Spl
   }
   Fit result{std::move(design)};
   const Framing& framing = result.design.framing;
+  const TrainSettings settings = training_for(project, dataset, result.design);
   if (result.design.features.empty()) {
-    fit_network(project, dataset, split.train, split.validation, framing, to_integers, result);
+    fit_network(project, settings, dataset, split.train, split.validation, framing, to_integers, result);
     return result;
   }
   Segments both = split.train;
@@ -111,8 +139,8 @@ Fit fit(const Project& project, Design design, const Dataset& dataset, const Spl
   const Features features = features_of(result.design.front_end, dataset, both, framing, kWindowsInHop);
   const Segments& all = features.dataset.segments;
   const auto first_held_back = std::ranges::find(all, Side::kValidation, &Segment::side);
-  fit_network(project, features.dataset, {all.begin(), first_held_back}, {first_held_back, all.end()}, features.framing,
-              to_integers, result);
+  fit_network(project, settings, features.dataset, {all.begin(), first_held_back}, {first_held_back, all.end()},
+              features.framing, to_integers, result);
   return result;
 }
 
@@ -131,10 +159,14 @@ bool could_beat(const Design& design, const Fit& rival) {
   return rival.best_epoch().validation_accuracy < 1 - kChanceDifference || work_of(design) < work_of(rival.design);
 }
 
-void score_on_test(Fit& fit, const Dataset& dataset, const Split& split) {
+void score_on_test(Fit& fit, const Project& project, const Dataset& dataset, const Split& split) {
   const std::vector<Example> test = cut_windows(dataset, split.test, fit.design.framing);
-  fit.real_scores = score(dataset.task, predict(fit.real, test), test);
-  fit.scores = score(dataset.task, predict(fit.quantized.graph, test), test);
+  const int none = none_among(fit.design.labels);
+  fit.real_scores = score(dataset.task, predict(fit.real, test), test, none);
+  const std::vector<float> outputs = predict(fit.quantized.graph, test);
+  fit.scores = score(dataset.task, outputs, test, none);
+  fit.scores.mistakes =
+      worst_mistakes(dataset, test, fit.design.framing.window, outputs, fit.design.labels, project.path);
 }
 
 }  // namespace smidge

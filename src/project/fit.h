@@ -11,6 +11,7 @@ struct Fit {
   Trained trained;      // the network alone
   Graph real;           // the integer front end and the float network
   Quantized quantized;  // the whole model
+  bool is_fine_tuned = false;
   Scores real_scores;
   Scores scores;
 
@@ -32,6 +33,6 @@ Fit fit_detector(const Project& project, Design design, const Dataset& dataset, 
 void rank(std::vector<Fit>& fits, Task task);
 bool could_beat(const Design& design, const Fit& rival);
 
-void score_on_test(Fit& fit, const Dataset& dataset, const Split& split);
+void score_on_test(Fit& fit, const Project& project, const Dataset& dataset, const Split& split);
 
 }  // namespace smidge

@@ -18,14 +18,26 @@ void read_model(Value table, Project& project) {
       {"detector",
        [&](Value value) { project.detector.kind = choose(value.text(), Detector::kAutoencoder, "detector"); }},
       {"false_alarms", [&](Value value) { project.detector.false_alarms = parse_share(value.text()); }},
+      {"none", [&](Value value) { project.none = value.flag(); }},
       {"features", [&](Value value) { project.features = value.one_or_more(); }},
       {"layers", [&](Value value) { project.layers = value.texts(); }},
       {"precision", [&](Value value) { project.precision = choose(value.text(), kLastPrecision, "precision"); }},
   });
 }
 
-void read_train(Value table, TrainSettings& train) {
+void read_augmentation(Value table, Project& project) {
+  SettingValue::Setters setters;
+  for (const AugmentationKey& key : augmentation_keys())
+    setters[key.name] = [&](Value value) { project.augmentation[key.name] = value.number(0, key.most); };
+  table.apply(setters);
+}
+
+void read_train(Value table, Project& project) {
+  TrainSettings& train = project.train;
   table.apply({
+      {"fine_tune", [&](Value value) { project.fine_tune = value.flag(); }},
+      {"augment", [&](Value value) { project.usual_augmentation = value.flag(); }},
+      {"skip_silence", [&](Value value) { project.skips_silence = value.flag(); }},
       {"epochs", [&](Value value) { train.epochs = value.count(1, 1'000'000); }},
       {"batch", [&](Value value) { train.batch = value.count(1, 65'536); }},
       {"learning_rate", [&](Value value) { train.learning_rate = value.number(1e-9, 1e3); }},
@@ -69,7 +81,8 @@ Project read_project(const SettingValue& root, const Path& folder, SettingValue:
       {"data", [&](Value table) { read_data_table(table, folder, project); }},
       {"split", [&](Value table) { read_split_table(table, project); }},
       {"model", [&](Value table) { read_model(table, project); }},
-      {"train", [&](Value table) { read_train(table, project.train); }},
+      {"train", [&](Value table) { read_train(table, project); }},
+      {"augment", [&](Value table) { read_augmentation(table, project); }},
       {"target", [&](Value table) { read_target(table, project); }},
   });
   root.apply(more);
@@ -105,6 +118,7 @@ std::string write_project(const Project& project, const Path& folder) {
     out.quoted("detector", name_of(project.detector.kind));
     out.plain("false_alarms", project.detector.false_alarms);
   }
+  out.plain("none", project.none.value_or(false), project.none.has_value());
   write_lines("features", project.features, out);
   write_lines("layers", project.layers, out);
   out.quoted("precision", name_of(project.precision));
@@ -121,6 +135,11 @@ std::string write_project(const Project& project, const Path& folder) {
   out.plain("patience", train.patience, train.patience > 0);
   out.plain("refit", train.refit);
   out.plain("seed", train.seed);
+  out.plain("fine_tune", project.fine_tune);
+  out.plain("augment", false, !project.usual_augmentation);
+  out.plain("skip_silence", false, !project.skips_silence);
+  if (!project.augmentation.empty()) out.table("augment");
+  for (const auto& [name, amount] : project.augmentation) out.plain(name, amount);
   out.table("target");
   project.board.empty() ? out.quoted("core", project.core) : out.quoted("board", project.board);
   out.quoted("name", project.name);

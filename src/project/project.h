@@ -1,6 +1,7 @@
 // A project file: everything that decides what `smidge build` makes (docs/project-file.md).
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -22,9 +23,16 @@ struct Project : DataSettings {
   std::optional<std::vector<std::string>> layers;
   Precision precision = Precision::kAutomatic;
   DetectorSettings detector;
+  std::optional<bool> none;  // whether a classifier may answer that; by default one of sound may
 
   // [train]
   TrainSettings train;
+  bool fine_tune = true;           // the integer model, if it falls short of the float one
+  bool usual_augmentation = true;  // for sound
+  bool skips_silence = true;       // likewise
+
+  // [augment]
+  std::map<std::string, double> augmentation;
 
   // [target]
   std::string board;

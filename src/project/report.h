@@ -33,6 +33,10 @@ using Rows = std::vector<std::vector<std::string>>;
 Rows layer_rows(const Profile& profile);
 Rows error_rows(const Quantized& quantized);
 Rows class_rows(const Scores& scores, const std::vector<std::string>& labels);
+Rows mistake_rows(const Scores& scores);
+
+// What the rows and columns of a confusion matrix stand for.
+std::vector<std::string> confusion_labels(const Scores& scores, std::vector<std::string> labels);
 
 std::string percent(double share);
 

@@ -1,3 +1,4 @@
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "data/anomalies.h"
@@ -11,7 +12,9 @@ Json headline_of(const Scores& scores) {
     return {{"median_error", scores.median_error()}, {"rmse", scores.rmse}, {"mae", scores.mae}};
   if (scores.task == Task::kRegression) return {{"rmse", scores.rmse}, {"mae", scores.mae}};
   Json headline = {{"accuracy", scores.accuracy}, {"recording_accuracy", scores.recording_accuracy}};
-  if (scores.task == Task::kClassification || scores.has(kAnomalous)) headline["f1"] = scores.f1;
+  if (scores.recording_accuracy_with_none)
+    headline["recording_accuracy_with_none"] = *scores.recording_accuracy_with_none;
+  if (scores.task != Task::kAnomaly || scores.has(kAnomalous)) headline["f1"] = scores.f1;
   if (scores.task == Task::kAnomaly) {
     if (scores.has(kNormal)) headline["false_alarm_rate"] = 1 - scores.classes[kNormal].recall;
     if (scores.has(kAnomalous)) headline["detection_rate"] = scores.classes[kAnomalous].recall;
@@ -45,6 +48,16 @@ Json report_of(const Scores& scores, const std::vector<std::string>& labels) {
                                  {"f1", own.f1}});
   }
   report["confusion"] = scores.confusion;
+  report["recordings"] = scores.recordings;
+  report["mistakes"] = Json::array();
+  for (const Mistake& mistake : scores.mistakes) {
+    report["mistakes"].push_back({{"file", mistake.file},
+                                  {mistake.in_seconds ? "start" : "start_sample", mistake.start},
+                                  {mistake.in_seconds ? "end" : "end_sample", mistake.end},
+                                  {"label", mistake.truth},
+                                  {"given", mistake.given},
+                                  {"confidence", mistake.confidence}});
+  }
   return report;
 }
 
@@ -65,12 +78,14 @@ Json report_of(const FormCost& cost, const Board& board) {
 
 Json report_of(const Profile& profile) {
   const Board& board = profile.board;
-  Json report = report_of(profile.whole, board);
+  Json report = report_of(profile.headline(), board);
+  if (profile.is_for_streaming) report.update({{"form", "stream"}, {"whole", report_of(profile.whole, board)}});
   report["core"] = board.core.name;
   if (!board.name.empty()) report["board"] = board.name;
   if (!board.core.caveat.empty()) report["cycles_are_an_estimate"] = board.core.caveat;
   if (!board.caveat.empty()) report["time_is_lower_bound"] = board.caveat;
   if (profile.stream) report["stream"] = report_of(*profile.stream, board);
+  if (const std::optional<double> load = profile.load()) report["stream"]["load"] = *load;
   report["verified_cases"] = profile.verified_cases;
   report["layers"] = Json::array();
   for (const auto& [plan, flash_bytes, cycles] : profile.layers) {
@@ -108,6 +123,7 @@ Json report_of(const Build& build) {
   for (const Baseline& baseline : build.baselines) report["baselines"][baseline.key] = headline_of(baseline.scores);
   report.update(report_of(build.profile));
   report["quantization"] = report_of(build.fit.quantized);
+  report["quantization"]["fine_tuned"] = build.fit.is_fine_tuned;
   report["data"] = {{"rate", signal.rate},
                     {"window", build.model.window()},
                     {"hop", signal.hop},
@@ -127,6 +143,11 @@ Json report_of(const Build& build) {
   Json& training = report["training"] = {{"seed", build.project.train.seed},
                                          {"best_epoch", build.fit.trained.best_epoch},
                                          {"refit_epochs", build.fit.trained.refit_epochs}};
+  if (!build.project.augmentation.empty()) training["augmentation"] = build.project.augmentation;
+  for (size_t i = 0; i < build.fit.trained.thresholds.size(); ++i) {
+    if (signal.labels[i] != kNoneLabel)
+      training["thresholds"][signal.labels[i]] = 1 / (1 + std::exp(-build.fit.trained.thresholds[i]));
+  }
   for (const Epoch& epoch : build.fit.trained.epochs) {
     training["epochs"].push_back({{"train_loss", epoch.train_loss}, {"validation_loss", epoch.validation_loss}});
   }

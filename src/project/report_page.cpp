@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "project/html.h"
 
@@ -18,7 +19,8 @@ std::string confusion_table(const Scores& scores, const std::vector<std::string>
     for (const int count : scores.confusion[i]) rows.back().push_back(count > 0 ? std::to_string(count) : "·");
   }
   return table(rows, [&](size_t truth, size_t given) {
-    const double share = scores.confusion[truth][given] / std::max<double>(scores.classes[truth].windows, 1);
+    const std::vector<int>& row = scores.confusion[truth];
+    const double share = row[given] / std::max(std::accumulate(row.begin(), row.end(), 0.0), 1.0);
     return fmt::format(R"( class="{}" style="--share:{:.0f}%")", truth == given ? "good" : "bad",
                        50 * std::sqrt(share));
   });
@@ -67,7 +69,11 @@ std::string report_page(const Build& build) {
   if (const std::vector<std::string> labels = build.model.signal.value_or(Signal{}).labels; !labels.empty()) {
     page += section("Classes", "The integer model on the test windows.", table(class_rows(build.fit.scores, labels)));
     page += section("Confusion", "Each column counts the windows that were given that class.",
-                    confusion_table(build.fit.scores, labels));
+                    confusion_table(build.fit.scores, confusion_labels(build.fit.scores, labels)));
+    if (!build.fit.scores.mistakes.empty()) {
+      page += section("Worst mistakes", "The worst test window of each labelled stretch. Check their labels first.",
+                      table(mistake_rows(build.fit.scores)));
+    }
   }
   if (build.project.task != Task::kAnomaly)
     page += section(

@@ -45,13 +45,22 @@ std::string size_of(int64_t bytes, int64_t available) {
   return fmt::format("{} of {}", format_bytes(bytes), format_bytes(available));
 }
 
+std::string recordings_of(const Scores& scores) {
+  const double with_none = scores.recording_accuracy_with_none.value_or(scores.recording_accuracy);
+  return percent(scores.recording_accuracy) + " of recordings" +
+         (with_none == scores.recording_accuracy ? "" : fmt::format(", or {} if none counts", percent(with_none)));
+}
+
 // A fold that holds a single group is named after it.
 std::string folds_of(const std::vector<FoldResult>& folds) {
   std::vector<std::string> each(folds.size());
   std::ranges::transform(folds, each.begin(), [](const FoldResult& fold) {
     return (fold.groups.size() == 1 ? fold.groups[0] + ": " : "") + headline_text(fold.scores);
   });
-  return fmt::format("{} over all their windows ({})", headline_text(pooled(folds)), fmt::join(each, ", "));
+  const Scores all = pooled(folds);
+  const bool has_classes = all.task == Task::kClassification || all.task == Task::kMultilabel;
+  return fmt::format("{} over all their windows ({}){}", headline_text(all), fmt::join(each, ", "),
+                     has_classes ? "; " + recordings_of(all) : "");
 }
 
 std::string features_of(const Build& build) {
@@ -96,37 +105,45 @@ Summary summary_of(const Scores& scores) {
                                   with_commas(scores.windows))},
             {"Guessing", fmt::format("RMSE {:.4g}, by always giving the mean", scores.deviation)}};
   }
-  return {{"Accuracy", fmt::format("{} of {} windows; {} of recordings; F1 {:.3f}", percent(scores.accuracy),
-                                   with_commas(scores.windows), percent(scores.recording_accuracy), scores.f1)},
+  return {{"Accuracy", fmt::format("{} of {} windows; {}; F1 {:.3f}", percent(scores.accuracy),
+                                   with_commas(scores.windows), recordings_of(scores), scores.f1)},
           {"Guessing", percent(scores.majority_accuracy) + ", by always giving the commonest class"}};
 }
 
 Summary summary_of(const Profile& profile) {
   const Board& board = profile.board;
-  const FormCost& whole = profile.whole;
+  const FormCost& shown = profile.headline();
   const bool timed = board.core.is_timed();
   Summary lines = {{"Target", board.name.empty() ? board.core.name
                                                  : fmt::format("{} ({} at {:g} MHz)", board.name, board.core.name,
                                                                board.clock / 1e6)}};
   lines.emplace_back("Cycles",
-                     timed ? with_commas(whole.cycles) +
+                     timed ? with_commas(shown.cycles) +
                                  (board.core.caveat.empty() ? ", modelled" : ", an estimate: " + board.core.caveat)
                            : "not modelled for this core; the sizes are those of a Cortex-M4 build");
   if (timed && board.clock > 0) {
-    std::string remark = whole.wait_cycles > 0
-                             ? fmt::format(", with {} cycles of waiting for flash", with_commas(whole.wait_cycles))
+    std::string remark = shown.wait_cycles > 0
+                             ? fmt::format(", with {} cycles of waiting for flash", with_commas(shown.wait_cycles))
                              : "";
     if (!board.caveat.empty()) remark += fmt::format(" (a lower bound: {})", board.caveat);
-    lines.emplace_back("Time", time_of(board, whole.cycles + whole.wait_cycles) + remark);
+    lines.emplace_back("Time", time_of(board, shown.cycles + shown.wait_cycles) + remark);
   }
-  lines.emplace_back("RAM", fmt::format("{}, with {} of stack", size_of(whole.ram_bytes(), board.ram),
-                                        format_bytes(whole.stack_bytes)));
-  lines.emplace_back("Flash", size_of(whole.flash_bytes, board.flash));
+  lines.emplace_back("RAM", fmt::format("{}, with {} of stack", size_of(shown.ram_bytes(), board.ram),
+                                        format_bytes(shown.stack_bytes)));
+  lines.emplace_back("Flash", size_of(shown.flash_bytes, board.flash));
   if (const std::optional<FormCost>& stream = profile.stream) {
+    const FormCost& other = profile.is_for_streaming ? profile.whole : *stream;
     std::string cost =
-        fmt::format("{} of RAM, {} of flash", format_bytes(stream->ram_bytes()), format_bytes(stream->flash_bytes));
-    if (timed) cost += fmt::format(", {} cycles a decision", with_commas(stream->cycles));
+        fmt::format("{} of RAM, {} of flash", format_bytes(other.ram_bytes()), format_bytes(other.flash_bytes));
+    if (timed) cost += fmt::format(", {} cycles a decision", with_commas(other.cycles));
+    if (profile.is_for_streaming) {
+      lines.emplace_back("Unstreamed", cost);
+      cost = "the form that the cycles, RAM and flash above are for";
+    }
     if (timed && board.clock > 0) cost += "; the slowest push takes " + time_of(board, stream->longest_call);
+    if (const std::optional<double> load = profile.load(); load && profile.is_for_streaming)
+      cost +=
+          fmt::format("; real time takes {}{} of the core", board.caveat.empty() ? "" : "at least ", percent(*load));
     lines.emplace_back("Streaming", cost);
   }
   lines.emplace_back("Verified", fmt::format("{} cases gave the host's results on the emulated {}",
@@ -149,8 +166,10 @@ Summary summary_of(const Build& build) {
   lines.emplace_back("Features", features_of(build));
   const Summary scores = summary_of(build.fit.scores);
   lines.push_back(scores[0]);
-  if (!is_float(build.project.precision))
-    lines.emplace_back("Float", headline_text(build.fit.real_scores) + " before conversion to integers");
+  if (!is_float(build.project.precision)) {
+    lines.emplace_back("Float", headline_text(build.fit.real_scores) + " before conversion to integers" +
+                                    (build.fit.is_fine_tuned ? ", which were then fine-tuned" : ""));
+  }
   lines.emplace_back("Baseline",
                      fmt::format("{}, by {}", headline_text(build.baseline), baseline_name(build.project.task)));
   for (const Baseline& baseline : build.baselines) lines.emplace_back("", baseline_text(baseline));
@@ -188,6 +207,22 @@ Rows error_rows(const Quantized& quantized) {
                     fmt::format("{:.1f} dB", error.total_snr)});
   }
   return rows;
+}
+
+Rows mistake_rows(const Scores& scores) {
+  Rows rows = {{"File", "Time", "Label", "Given", "Confidence"}};
+  for (const Mistake& one : scores.mistakes) {
+    rows.push_back({one.file,
+                    one.in_seconds ? fmt::format("{:.2f} to {:.2f} s", one.start, one.end)
+                                   : fmt::format("samples {:.0f} to {:.0f}", one.start, one.end),
+                    one.truth, one.given, percent(one.confidence)});
+  }
+  return rows;
+}
+
+std::vector<std::string> confusion_labels(const Scores& scores, std::vector<std::string> labels) {
+  if (scores.task == Task::kMultilabel) labels.emplace_back(kNoneLabel);
+  return labels;
 }
 
 Rows class_rows(const Scores& scores, const std::vector<std::string>& labels) {

@@ -33,7 +33,7 @@ std::map<std::string, Operator> activations() {
 // Whether one of these layers works along time before a dense layer has flattened it.
 bool needs_time(std::span<const std::string> layers) {
   constexpr std::array kAlongTime = {"gru",     "lstm", "conv",    "depthwise", "maxpool",
-                                     "avgpool", "mean", "flatten", "add"};
+                                     "avgpool", "mean", "meanmax", "flatten",   "add"};
   for (const std::string& layer : layers) {
     Words words(layer);
     const std::string kind = words.empty() ? "" : words.take_next("");
@@ -114,6 +114,7 @@ class NetworkBuilder {
                                                           {"maxpool", &NetworkBuilder::pool<MaxPool>},
                                                           {"avgpool", &NetworkBuilder::pool<AveragePool>},
                                                           {"mean", &NetworkBuilder::mean},
+                                                          {"meanmax", &NetworkBuilder::mean_and_max},
                                                           {"batchnorm", &NetworkBuilder::batch_norm},
                                                           {"dropout", &NetworkBuilder::dropout},
                                                           {"add", &NetworkBuilder::add_earlier},
@@ -232,6 +233,18 @@ class NetworkBuilder {
     append(name_, Mean{{0, static_cast<int>(shape().size()) - 2}});
   }
 
+  // The mean shows a texture, and the largest value a call that fills little of the window.
+  void mean_and_max(Words& words) {
+    const Shape whole = shape();
+    const TensorId rows = current_;
+    mean(words);
+    MaxPool pool;
+    pool.y.kernel = whole[0];
+    if (whole.size() == 3) pool.x.kernel = whole[1];
+    const TensorId largest = graph_.add_node(name_ + "_max", pool, {rows});
+    append(name_ + "_sum", Add{}, {graph_.add_node(name_ + "_flatten", Reshape{{whole.back()}}, {largest})});
+  }
+
   void dropout(Words& words) {
     const std::optional<double> rate = parse_number(words.take_next("the rate"));
     if (!rate || !(*rate >= 0 && *rate < 1)) fail("the rate must be from 0 to below 1");
@@ -294,6 +307,22 @@ std::vector<std::string> layers_for_sound(int frames) {
   for (int length = frames - 2; layers.size() < 4 && length >= 6; length = (length - 3) / 2 + 1)
     layers.emplace_back("conv 32 3 stride=2 batchnorm relu");
   layers.insert(layers.end(), {"mean", "dropout 0.2"});
+  return layers;
+}
+
+std::vector<std::string> layers_for_spectrogram(int frames, int bands) {
+  if (frames < 24 || bands < 24) return layers_for_sound(frames);
+  std::vector<std::string> layers;
+  const auto add_conv = [&](int filters, int width, int time_stride, int band_stride) {
+    layers.push_back(fmt::format("conv {} 3x{} stride={}x{} batchnorm relu", filters, width, time_stride, band_stride));
+    frames = (frames - 3) / time_stride + 1;
+    bands = (bands - width) / band_stride + 1;
+  };
+  add_conv(16, 4, 1, 2);
+  while (bands > 6) add_conv(32, 3, frames > 8 ? 2 : 1, 2);
+  if (frames >= 3) add_conv(48, bands, frames > 8 ? 2 : 1, 1);
+  if (frames >= 6) add_conv(48, 1, 1, 1);
+  layers.insert(layers.end(), {"meanmax", "dropout 0.2"});
   return layers;
 }
 

@@ -24,4 +24,7 @@ std::vector<std::string> default_layers(int window, int channels);
 std::vector<std::string> layers_for_sound(int frames);
 std::vector<std::string> layers_for_spectra(int frames);
 
+// For one channel's bands, as an image, so that a call is the same call a little higher or lower.
+std::vector<std::string> layers_for_spectrogram(int frames, int bands);
+
 }  // namespace smidge

@@ -26,6 +26,7 @@ Dataset statistics_of(const Dataset& dataset, std::span<const Example> examples,
     }
     const size_t row = statistics.segments.size();
     statistics.segments.push_back({0, row, row + 1, example.segment->label, example.segment->target});
+    statistics.segments.back().present = example.segment->present;
   }
   return statistics;
 }

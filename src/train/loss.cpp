@@ -21,7 +21,7 @@ Loss::Loss(const Dataset& dataset, const std::vector<Example>& examples, const T
     for (const Example& example : examples) variance += std::pow(example.segment->target - mean, 2) / count;
     target_mean_ = static_cast<float>(mean);
     if (variance > 0) target_deviation_ = static_cast<float>(std::sqrt(variance));
-  } else if (settings.balance_classes && !class_weights_.empty()) {
+  } else if (settings.balance_classes && !class_weights_.empty() && task_ != Task::kMultilabel) {
     std::vector<double> counts(class_weights_.size());
     for (const Example& example : examples) ++counts[example.segment->label];
     std::ranges::transform(counts, class_weights_.begin(), [&](double own) {

@@ -15,7 +15,7 @@ namespace {
 
 double ratio(double part, double whole) { return whole > 0 ? part / whole : 0; }
 
-void score_classes(Scores& scores) {
+void score_classes(Scores& scores, int none) {
   const size_t count = scores.confusion.size();
   int present = 0;
   for (size_t label = 0; label < count; ++label) {
@@ -26,10 +26,9 @@ void score_classes(Scores& scores) {
       given += scores.confusion[other][label];
     }
     const int hits = scores.confusion[label][label];
-    own.precision = ratio(hits, given);
-    own.recall = ratio(hits, own.windows);
-    own.f1 = ratio(2 * hits, given + own.windows);
-    present += given + own.windows > 0 ? 1 : 0;
+    own.set(hits, given);
+    // An answer of none where no window is labelled so is a miss of the true class, and no class of its own.
+    present += own.windows > 0 || (given > 0 && label != static_cast<size_t>(none)) ? 1 : 0;
     scores.accuracy += hits;
     scores.f1 += own.f1;
     scores.majority_accuracy = std::max(scores.majority_accuracy, ratio(own.windows, scores.windows));
@@ -38,7 +37,8 @@ void score_classes(Scores& scores) {
   scores.f1 /= present;
 }
 
-void score_classification(std::span<const float> outputs, std::span<const Example> examples, Scores& scores) {
+void score_classification(std::span<const float> outputs, std::span<const Example> examples, Scores& scores,
+                          int none = -1) {
   const auto count = static_cast<int>(outputs.size() / examples.size());
   scores.confusion.assign(count, std::vector<int>(count));
   std::map<const Segment*, std::vector<int>> votes;
@@ -50,7 +50,9 @@ void score_classification(std::span<const float> outputs, std::span<const Exampl
   const auto right = std::ranges::count_if(
       votes, [&](const auto& entry) { return nn::index_of_largest(entry.second.data(), count) == entry.first->label; });
   scores.recording_accuracy = static_cast<double>(right) / static_cast<double>(votes.size());
-  score_classes(scores);
+  scores.recordings = static_cast<int>(votes.size());
+  score_classes(scores, none);
+  if (none >= 0) score_recordings_by_evidence(outputs, examples, none, scores);
 }
 
 void score_anomalies(std::span<const float> outputs, std::span<const Example> examples, Scores& scores) {
@@ -103,6 +105,12 @@ void score_angles(std::span<const float> outputs, std::span<const Example> examp
 
 }  // namespace
 
+void ClassScore::set(int hits, int given) {
+  precision = ratio(hits, given);
+  recall = ratio(hits, windows);
+  f1 = ratio(2 * hits, given + windows);
+}
+
 Bytes encode_windows(const Tensor& input, std::span<const Example> examples) {
   Bytes cases(examples.size() * input.bytes());
   for (size_t i = 0; i < examples.size(); ++i) {
@@ -126,11 +134,11 @@ std::vector<float> predict(const Graph& graph, std::span<const Example> examples
   return outputs;
 }
 
-Scores score(Task task, std::span<const float> outputs, std::span<const Example> examples) {
+Scores score(Task task, std::span<const float> outputs, std::span<const Example> examples, int none) {
   Scores scores{.task = task, .windows = static_cast<int>(examples.size())};
   switch (task) {
-    case Task::kMultilabel:
-    case Task::kClassification: score_classification(outputs, examples, scores); break;
+    case Task::kMultilabel: score_label_sets(outputs, examples, scores); break;
+    case Task::kClassification: score_classification(outputs, examples, scores, none); break;
     case Task::kAngle: score_angles(outputs, examples, scores); break;
     case Task::kRegression: score_regression(outputs, examples, scores); break;
     case Task::kAnomaly: score_anomalies(outputs, examples, scores); break;

@@ -1,7 +1,9 @@
 // How well a model's outputs match the labels.
 #pragma once
 
+#include <optional>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "data/dataset.h"
@@ -14,18 +16,36 @@ struct ClassScore {
   double precision = 0;
   double recall = 0;
   double f1 = 0;
+
+  // From the windows that were given this class, and those of them that were right.
+  void set(int hits, int given);
+};
+
+struct Mistake {
+  std::string file;
+  double start = 0;
+  double end = 0;
+  bool in_seconds = true;  // or else in samples
+  std::string truth;
+  std::string given;
+  double confidence = 0;
 };
 
 struct Scores {
   Task task = Task::kClassification;
   int windows = 0;
+  int recordings = 0;  // labelled stretches
 
   double accuracy = 0;
   double recording_accuracy = 0;  // each labelled stretch gets the class that most of its windows got
   double f1 = 0;                  // the mean over the classes that occur; for anomalies, that class's own
   double majority_accuracy = 0;   // of always giving these windows' commonest class
   std::vector<ClassScore> classes;
-  std::vector<std::vector<int>> confusion;  // [true class][given class]
+  std::vector<std::vector<int>> confusion;  // [true class][given class]; for multilabel, with none last
+  // If the model can answer none. `recording_accuracy` then goes by the summed evidence for each class, and where the
+  // data has no class none it must pick one. In this one, a recording is none if all its windows are.
+  std::optional<double> recording_accuracy_with_none;
+  std::vector<Mistake> mistakes;  // filled in by the caller
 
   double auc = 0;  // for anomalies: how likely one is to score above a normal window, if there are both
 
@@ -47,6 +67,12 @@ Bytes encode_windows(const Tensor& input, std::span<const Example> examples);
 // The graph's real outputs for each example in turn, computed on every core.
 std::vector<float> predict(const Graph& graph, std::span<const Example> examples);
 
-Scores score(Task task, std::span<const float> outputs, std::span<const Example> examples);
+// `none` is the output that stands for no class, or -1.
+Scores score(Task task, std::span<const float> outputs, std::span<const Example> examples, int none = -1);
+
+// Parts of `score`.
+void score_label_sets(std::span<const float> outputs, std::span<const Example> examples, Scores& scores);
+void score_recordings_by_evidence(std::span<const float> outputs, std::span<const Example> examples, int none,
+                                  Scores& scores);
 
 }  // namespace smidge

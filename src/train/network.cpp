@@ -1,6 +1,7 @@
 #include "train/network.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/error.h"
 
@@ -101,12 +102,27 @@ void Network::connect(int largest_batch, Random& random) {
     }
     ports_[result] = wiring.result;
     stage_of[result] = static_cast<int>(stages_.size());
-    stages_.push_back({std::move(layer), wiring.result, cut_off});
+    stages_.push_back({std::move(layer), result, wiring.result, cut_off});
+  }
+}
+
+void Network::round_like(const Graph& integer) {
+  for (Stage& stage : stages_) {
+    const Tensor& stored = integer.tensors[stage.id];
+    stage.step = stored.scale();
+    const auto real = [&](double value) { return static_cast<float>(value - stored.zero_point) * stage.step; };
+    stage.cut_off = {std::max(stage.cut_off.low, real(lowest_of(stored.type))),
+                     std::min(stage.cut_off.high, real(highest_of(stored.type)))};
   }
 }
 
 void Network::forward(int batch, bool learning) {
-  for (const Stage& stage : stages_) stage.layer->forward(batch, learning);
+  for (const Stage& stage : stages_) {
+    stage.layer->forward(batch, learning);
+    if (stage.step == 0) continue;
+    for (float& value : std::span(stage.result.values, stage.result.count(batch)))
+      value = std::clamp(std::rint(value / stage.step) * stage.step, stage.cut_off.low, stage.cut_off.high);
+  }
 }
 
 void Network::backward(int batch) {

@@ -17,6 +17,9 @@ class Network {
   [[nodiscard]] const Port& input() const { return ports_[graph_.inputs[0]]; }
   [[nodiscard]] const Port& output() const { return ports_[graph_.outputs[0]]; }
 
+  // From now on each result is rounded and clipped as in this graph, which has the same tensors in integers.
+  void round_like(const Graph& integer);
+
   void forward(int batch, bool learning);
 
   // From the output's gradients, which it may overwrite, to those of all the parameters.
@@ -33,9 +36,11 @@ class Network {
  private:
   struct Stage {
     std::unique_ptr<Layer> layer;
+    TensorId id;
     Port result;
     Range cut_off;                       // gradients are zeroed where the result sits on these limits
     std::vector<float*> more_gradients;  // from the result's second and later readers
+    float step = 0;                      // to which the result is rounded, within the cut-off
   };
 
   void place_parameters();

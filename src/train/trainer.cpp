@@ -7,8 +7,10 @@
 
 #include "base/error.h"
 #include "base/progress.h"
+#include "train/adam.h"
 #include "train/loss.h"
 #include "train/network.h"
+#include "train/presence.h"
 
 #ifdef __x86_64__
 #include <xmmintrin.h>
@@ -46,8 +48,12 @@ class Trainer {
         random_(settings.seed ^ 0x7261696e),
         network_(std::move(graph), batch_, random_),
         loss_(dataset, all_examples, settings, batch_) {
-    constexpr int kUsualSteps = 8000;
-    if (settings_.epochs == 0) settings_.epochs = std::clamp(kUsualSteps / steps_in_epoch_, 10, 200);
+    if (settings.with_thresholds || dataset.task == Task::kMultilabel)
+      presence_loss_.emplace(dataset, all_examples, settings);
+    if (const Augmentation& wanted = settings_.augmentation; wanted.skips_silence || !amounts_of(wanted).empty())
+      augmenter_.emplace(dataset, examples_, framing.window, wanted, random_);
+    const int usual_steps = settings.runs_in_full ? 3000 : 8000;
+    if (settings_.epochs == 0) settings_.epochs = std::clamp(usual_steps / steps_in_epoch_, 10, 200);
     settings_.epochs = divide_up(settings_.epochs, settings_.shortening);
     if (settings_.patience == 0) settings_.patience = divide_up(settings_.epochs, 2);
   }
@@ -65,7 +71,7 @@ class Trainer {
       if (!std::isfinite(epoch.train_loss + epoch.validation_loss)) {
         fail("training diverged in epoch {}; lower learning_rate under [train]", number);
       }
-      if (epoch.validation_loss < best_loss || validation.empty()) {
+      if (epoch.validation_loss < best_loss || validation.empty() || keeps_last_) {
         best_loss = epoch.validation_loss;
         trained.best_epoch = number;
         std::ranges::copy(network_.parameters().span(), best.data());
@@ -83,9 +89,35 @@ class Trainer {
   void restore_units(Graph& graph) const { loss_.restore_units(graph); }
 
  private:
-  void load(std::span<const Example> batch) const {
+  void load(std::span<const Example> batch, bool augmented) {
     const training::Port& input = network_.input();
-    for (size_t i = 0; i < batch.size(); ++i) std::copy_n(batch[i].samples, input.size, input.values + i * input.size);
+    mixtures_.resize(batch.size());
+    for (size_t i = 0; i < batch.size(); ++i) {
+      float* values = input.values + i * input.size;
+      if (augmented && augmenter_) {
+        mixtures_[i] = augmenter_->draw(*batch[i].segment, values);
+      } else {
+        mixtures_[i] = {batch[i].segment};
+        std::copy_n(batch[i].samples, input.size, values);
+      }
+    }
+  }
+
+  // A mixture's gradient is the same mixture of those that each of its two labels would give.
+  void measure(std::span<const Example> batch, training::Tally& tally) {
+    const training::Port& output = network_.output();
+    if (presence_loss_) return presence_loss_->measure(output, mixtures_, tally);
+    loss_.measure(output, batch, tally);
+    if (settings_.augmentation.mixup == 0) return;
+    const std::vector<float> own(output.gradients, output.gradients + batch.size() * output.size);
+    std::vector<Example> others(batch.begin(), batch.end());
+    for (size_t i = 0; i < batch.size(); ++i) {
+      if (mixtures_[i].second != nullptr) others[i].segment = mixtures_[i].second;
+    }
+    training::Tally unused;
+    loss_.measure(output, others, unused);
+    for (size_t i = 0; i < own.size(); ++i)
+      output.gradients[i] = std::lerp(output.gradients[i], own[i], mixtures_[i / output.size].share);
   }
 
   void add_jitter(double deviation) {
@@ -110,10 +142,10 @@ class Trainer {
     training::Tally tally;
     for (size_t step = 0; step < static_cast<size_t>(steps_in_epoch_); ++step) {
       const std::span<const Example> batch = std::span(examples_).subspan(step * batch_, batch_);
-      load(batch);
+      load(batch, true);
       if (settings_.jitter > 0) add_jitter(*settings_.jitter);
       network_.forward(batch_, true);
-      loss_.measure(network_.output(), batch, tally);
+      measure(batch, tally);
       network_.backward(batch_);
       update();
     }
@@ -124,9 +156,9 @@ class Trainer {
     training::Tally tally;
     for (size_t first = 0; first < examples.size(); first += batch_) {
       const std::span<const Example> batch = examples.subspan(first, std::min<size_t>(batch_, examples.size() - first));
-      load(batch);
+      load(batch, false);
       network_.forward(static_cast<int>(batch.size()), false);
-      loss_.measure(network_.output(), batch, tally);
+      measure(batch, tally);
     }
     epoch.validation_loss = tally.loss / tally.weight;
     epoch.validation_accuracy = tally.correct / static_cast<double>(examples.size());
@@ -143,37 +175,28 @@ class Trainer {
     return 1;
   }
 
-  // Adam with decoupled weight decay, on gradients clipped in norm.
   void update() {
     ++steps_;
-    first_fade_ *= training::kAdamBeta1;
-    second_fade_ *= training::kAdamBeta2;
-    const size_t count = first_.size();
-    constexpr float kLargestNorm = 5;
-    const float norm = std::sqrt(math_.sum_of_squares(count, network_.gradients().data()));
-    const double rate = settings_.learning_rate * schedule_factor();
-    const training::AdamStep step{static_cast<float>(rate), static_cast<float>(rate * settings_.weight_decay),
-                                  1 / (1 - first_fade_), 1 / (1 - second_fade_),
-                                  kLargestNorm / std::max(norm, kLargestNorm)};
-    math_.adam(count, step, network_.gradients().data(), network_.decayed().data(), first_.data(), second_.data(),
-               network_.parameters().data());
+    adam_.update(settings_.learning_rate * schedule_factor(), settings_.weight_decay, network_.gradients(),
+                 network_.decayed(), network_.parameters());
   }
 
   const training::ArrayMath& math_ = training::fastest_array_math();
   const Dataset& dataset_;
   size_t window_;
   TrainSettings settings_;
+  bool keeps_last_ = settings_.runs_in_full && settings_.patience == 0 && settings_.schedule == RateSchedule::kCosine;
   std::vector<Example> examples_;
   int batch_;
   int steps_in_epoch_;
   Random random_;
   training::Network network_;
   training::Loss loss_;
-  Floats first_{network_.parameters().size()};
-  Floats second_{network_.parameters().size()};
+  std::optional<training::PresenceLoss> presence_loss_;  // in place of the other
+  std::optional<training::Augmenter> augmenter_;
+  std::vector<training::Mixture> mixtures_;  // of the batch
+  training::Adam adam_{network_.parameters().size()};
   int64_t steps_ = 0;
-  float first_fade_ = 1;
-  float second_fade_ = 1;
   double plateau_factor_ = 1;
 };
 
@@ -200,9 +223,19 @@ Trained train(Graph graph, const Dataset& dataset, const Segments& training, con
   if (settings.refit && !held_back.empty()) {
     // Validation has shown how long training helps. The last stretch is no longer, and its rate falls to nothing.
     TrainSettings last = settings;
-    last.epochs = trained.refit_epochs = std::clamp(trained.best_epoch, 1, divide_up(trained.planned_epochs, 3));
+    last.epochs = trained.refit_epochs =
+        std::clamp(trained.best_epoch, 1, divide_up(trained.planned_epochs, settings.runs_in_full ? 1 : 3));
+    if (settings.runs_in_full) ++last.seed;
     last.schedule = RateSchedule::kCosine;
     trained.graph = Trainer(std::move(trained.graph), dataset, all, all, framing, last).run({}).graph;
+  }
+  if (settings.with_thresholds) {
+    trained.thresholds =
+        choose_thresholds(trained.validated, dataset, validation, framing, settings.augmentation.skips_silence);
+    // A classifier whose data has no class none has one more output for it.
+    const bool has_spare = trained.graph.output().count() > std::ssize(dataset.labels);
+    const int none = has_spare ? static_cast<int>(dataset.labels.size()) : none_among(dataset.labels);
+    for (Graph* each : {&trained.graph, &trained.validated}) fold_thresholds(*each, trained.thresholds, none);
   }
   trainer.restore_units(trained.graph);
   trainer.restore_units(trained.validated);

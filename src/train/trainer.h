@@ -7,6 +7,7 @@
 
 #include "data/dataset.h"
 #include "graph/graph.h"
+#include "train/augmentation.h"
 
 namespace smidge {
 
@@ -27,6 +28,12 @@ struct TrainSettings {
   uint64_t seed = 1;
   // The deviation of a random offset that each training window gets in each channel, and of another common to all.
   std::optional<double> jitter;
+  Augmentation augmentation;
+  // Each output is a logit of its label's presence, as it always is for a multilabel task.
+  bool with_thresholds = false;
+  // Heavy augmentation leaves little to overfit, and a few validation recordings are a noisy guide. So the last epoch
+  // is kept, and the refit is as long again.
+  bool runs_in_full = false;
 };
 
 struct Epoch {
@@ -42,6 +49,7 @@ struct Trained {
   int best_epoch = 0;  // from 1
   int refit_epochs = 0;
   int planned_epochs = 0;
+  std::vector<float> thresholds;  // if it has any, they are folded into the graphs
 };
 
 // The graph takes [window, channels] and gives a logit for each class, or one value. For regression it learns the
