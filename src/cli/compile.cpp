@@ -2,6 +2,7 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/command.h"
+#include "graph/streaming.h"
 #include "project/inference.h"
 
 namespace smidge::cli {
@@ -26,7 +27,7 @@ void compile_and_save(const CompileOptions& options, Output& output) {
   check_writable(options.folder);
   const Model model = options.model.load(output);
   const Firmware firmware = compile(model, settings);
-  check_could_fit(firmware, {});
+  check_could_fit(firmware, {}, is_for_sound(model.graph));
   Summary summary;
   if (options.skip_verifying) {
     output.json["state_bytes"] = firmware.state_bytes;

@@ -8,12 +8,14 @@
 #include "base/progress.h"
 #include "base/text.h"
 #include "data/anomalies.h"
+#include "data/label_sets.h"
 #include "data/names.h"
 #include "data/npy.h"
 #include "graph/executor.h"
 #include "graph/sliding.h"
 #include "import/import.h"
 #include "project/data_settings.h"
+#include "project/mistakes.h"
 
 namespace smidge {
 namespace {
@@ -135,15 +137,7 @@ Scores evaluate(const Model& model, Runner& runner, const Path& path, std::vecto
   for (Recording& recording : dataset.recordings) {
     match_channels(recording, model.graph.input().channels(), signal.channels, "the model");
   }
-  std::vector<int> labels;
-  for (const std::string& label : dataset.labels) {
-    const auto same = std::ranges::find(signal.labels, label_key(label), label_key);
-    labels.push_back(
-        static_cast<int>(same != signal.labels.end() ? same - signal.labels.begin() : within(path.string(), [&] {
-          return choose(label, signal.labels, "class in the model called");
-        })));
-  }
-  for (Segment& segment : dataset.segments) segment.label = labels.empty() ? 0 : labels[segment.label];
+  within(path.string(), [&] { take_labels_of_model(dataset, signal.labels, model.window()); });
   if (std::ranges::count(dataset.segments, Side::kTest, &Segment::side) > 0 &&
       std::erase_if(dataset.segments, [](const Segment& segment) { return segment.side != Side::kTest; }) > 0) {
     notes.emplace_back("the data marks a test split, so only that was scored");
@@ -155,7 +149,10 @@ Scores evaluate(const Model& model, Runner& runner, const Path& path, std::vecto
   const std::vector<Example> windows = cut_windows(dataset, dataset.segments, {model.window(), signal.hop});
   if (windows.empty())
     fail("the model's window of {} samples is longer than every recording in {}", model.window(), path.string());
-  return score(signal.task, runner.predict(windows), windows);
+  const std::vector<float> outputs = runner.predict(windows);
+  Scores scores = score(signal.task, outputs, windows, none_among(signal.labels));
+  scores.mistakes = worst_mistakes(dataset, windows, model.window(), outputs, signal.labels, path);
+  return scores;
 }
 
 std::vector<Path> expand_folders(const std::vector<Path>& paths, const Signal* signal) {

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/parallel.h"
 #include "base/progress.h"
+#include "graph/streaming.h"
 #include "project/inference.h"
 
 namespace smidge::search {
@@ -88,22 +89,24 @@ class Worker {
     const std::vector<float> outputs = predict(graph, windows);
     if (!std::ranges::all_of(outputs, [](float value) { return std::isfinite(value); }))
       fail("training diverged; lower learning_rate under [train]");
-    outcome_.metrics = metrics_of(score(project_.task, outputs, windows));
+    outcome_.metrics = metrics_of(score(project_.task, outputs, windows, none_among(best.design.labels)));
     if (!best.trained.epochs.empty()) outcome_.loss = best.best_epoch().validation_loss;
-    if (in_full)
-      model_ = serialize_model({graph, describe_signal(project_, variant_.dataset, best.design.framing.hop)});
+    if (in_full) model_ = serialize_model({graph, signal_for(project_, variant_.dataset, best.design)});
   }
 
   void cost() {
     const Model model = load_model(store_.model_file(job_.model));
     const Signal& signal = signal_of(model);
     Firmware firmware;
-    if (!succeeds([&] { check_could_fit(firmware = compile(model, {target_of(project_), project_.name}), {}); }))
-      return;
+    const auto compile_within_limits = [&] {
+      firmware = compile(model, {target_of(project_), project_.name});
+      check_could_fit(firmware, {}, is_for_sound(model.graph));
+    };
+    if (!succeeds(compile_within_limits)) return;
     constexpr size_t kCases = 4;
     const std::vector<Example> cases = spread(validation({model.window(), signal.hop}), kCases);
     const Profile measured = profile(model, firmware, encode_windows(model.graph.input(), cases));
-    outcome_.whole = measured.whole;
+    outcome_.whole = measured.headline();
     outcome_.stream = measured.stream.value_or(measured.whole);
     outcome_.decision_seconds = signal.rate > 0 ? signal.hop / signal.rate : 0;
     succeeds([&] { check_fits(measured, project_.budget); });

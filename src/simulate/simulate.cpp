@@ -46,6 +46,7 @@ std::string labels_file(const std::vector<LabelRow>& rows) {
 const std::vector<Simulator>& all_simulators() {
   static const std::vector<Simulator> simulators = {
       array_simulator(),
+      calls_simulator(),
       motion_simulator(),
       pump_simulator(),
   };

@@ -78,6 +78,7 @@ float as_count(double value);
 
 // Each is in a file of its own, and listed in simulate.cpp.
 Simulator array_simulator();
+Simulator calls_simulator();
 Simulator motion_simulator();
 Simulator pump_simulator();
 
