@@ -25,19 +25,20 @@ class Resampler {
     if (samples.empty()) return;
     if (taken_ == 0 && holds_ends_) offset_.assign(samples.begin(), samples.begin() + channels_);
     taken_ += samples.size() / channels_;
+    if (!holds_ends_) return process(samples, to);
     shifted_.assign(samples.begin(), samples.end());
-    for (size_t i = 0; holds_ends_ && i < shifted_.size(); ++i) shifted_[i] -= offset_[i % channels_];
-    process(to);
+    for (size_t i = 0; i < shifted_.size(); ++i) shifted_[i] -= offset_[i % channels_];
+    process(shifted_, to);
   }
 
   // Gives the rest of the stretch, and is then ready for another.
   void finish(std::vector<float>& to) {
     if (taken_ == 0) return;
-    std::vector<float> beyond(shifted_.end() - channels_, shifted_.end());
-    if (!holds_ends_) beyond.assign(channels_, 0);
+    std::vector<float> beyond(channels_);
+    if (holds_ends_) beyond.assign(shifted_.end() - channels_, shifted_.end());
     shifted_.clear();
     for (int i = 0; i < 256; ++i) shifted_.insert(shifted_.end(), beyond.begin(), beyond.end());
-    while (given_ < due()) process(to);
+    while (given_ < due()) process(shifted_, to);
     taken_ = given_ = 0;
     soxr_clear(soxr_.get());
   }
@@ -45,8 +46,8 @@ class Resampler {
  private:
   [[nodiscard]] size_t due() const { return std::llround(static_cast<double>(taken_) * ratio_); }
 
-  void process(std::vector<float>& to) {
-    for (std::span<const float> rest = shifted_; !rest.empty();) {
+  void process(std::span<const float> rest, std::vector<float>& to) {
+    while (!rest.empty()) {
       const size_t rows = rest.size() / channels_;
       const size_t room = static_cast<size_t>(static_cast<double>(rows + 1) * ratio_) + 64;
       const size_t start = to.size();

@@ -3,22 +3,15 @@
 #include <cstring>
 #include <type_traits>
 
-#include "base/lanes.h"
-
-#ifdef __x86_64__
-#include <immintrin.h>
-#endif
+#include "graph/simd/products.h"
 
 namespace smidge::host::SMIDGE_ISA {
 namespace {
 
-using simd::SMIDGE_ISA::kWidest;
 using L = simd::SMIDGE_ISA::Lanes<kWidest>;
-using Ints = L::Ints;
 using Floats = L::Floats;
 // NOLINTBEGIN(modernize-use-using): an alias would drop the attribute
 typedef uint32_t Words __attribute__((vector_size(4 * kWidest)));
-typedef int64_t Longs __attribute__((vector_size(4 * kWidest)));
 typedef int16_t Halves __attribute__((vector_size(2 * kWidest)));
 typedef int8_t Signed __attribute__((vector_size(kWidest)));
 // NOLINTEND(modernize-use-using)
@@ -48,16 +41,13 @@ void store_first(void* to, Vector values, int count) {
 
 Ints wrapping_sum(Ints a, Ints b) { return Ints(Words(a) + Words(b)); }
 
-// Each instruction set gives: the sums of two int16 products in each lane, the products of the even lanes, and
-// widening.
+// Each instruction set gives: the sums of two int16 products in each lane, and widening.
 #if defined(__AVX512F__)
 Ints add_halves(Ints sum, Ints a, Ints b) { return Ints(_mm512_dpwssd_epi32(__m512i(sum), __m512i(a), __m512i(b))); }
-Longs even_products(Ints a, Ints b) { return Longs(_mm512_mul_epi32(__m512i(a), __m512i(b))); }
 Ints widen(Signed values) { return Ints(_mm512_cvtepi8_epi32(__m128i(values))); }
 Ints widen(Halves values) { return Ints(_mm512_cvtepi16_epi32(__m256i(values))); }
 #elif defined(__AVX2__)
 Ints add_halves(Ints sum, Ints a, Ints b) { return wrapping_sum(sum, Ints(_mm256_madd_epi16(__m256i(a), __m256i(b)))); }
-Longs even_products(Ints a, Ints b) { return Longs(_mm256_mul_epi32(__m256i(a), __m256i(b))); }
 Ints widen(Signed values) { return Ints(_mm256_cvtepi8_epi32(_mm_cvtsi64_si128(load<int64_t>(&values)))); }
 Ints widen(Halves values) { return Ints(_mm256_cvtepi16_epi32(__m128i(values))); }
 #else
@@ -68,7 +58,6 @@ Ints add_halves(Ints sum, Ints a, Ints b) {
   return wrapping_sum(sum, (Ints(Words(a) << 16) >> 16) * (Ints(Words(b) << 16) >> 16) + (a >> 16) * (b >> 16));
 #endif
 }
-Longs even_products(Ints a, Ints b) { return Longs{int64_t{a[0]} * b[0], int64_t{a[2]} * b[2]}; }
 template <class Narrow>
 Ints widen(Narrow values) {
   return __builtin_convertvector(values, Ints);
