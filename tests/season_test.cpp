@@ -232,7 +232,7 @@ TEST_F(Seasons, TheNextBuildKeepsARecordingsClipsOnOneSide) {
   EXPECT_THAT(labels_read_from("lists/all.selections.txt"), testing::Contains("site4/pond.wav high 4 5"));
 }
 
-TEST(RealData, AnAudioMothsHeaderGivesItsTime) {
+TEST(RealDataOfSound, AnAudioMothsHeaderGivesItsTime) {
   SKIP_WITHOUT_SHARED();
   const Path path = shared("data/anuran/audiomoth/metadata.wav");
   EXPECT_EQ(clock_of(path, sound_header_of(path).value_or(SoundHeader{}).comment), "2020-04-04T10:25:00.000Z");

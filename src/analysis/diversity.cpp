@@ -46,6 +46,10 @@ size_t Community::detections() const {
   return total;
 }
 
+size_t Community::richness() const {
+  return std::ranges::count_if(*this, [](const auto& entry) { return entry.second.detections > 0; });
+}
+
 double Community::shannon() const {
   const auto total = static_cast<double>(detections());
   double entropy = 0;

@@ -20,7 +20,7 @@ struct Calls {
 // By label.
 struct Community : std::map<std::string, Calls> {
   [[nodiscard]] size_t detections() const;
-  [[nodiscard]] size_t richness() const { return size(); }
+  [[nodiscard]] size_t richness() const;  // the species that have a detection
   // -sum(p ln p), where p is a species' share of the detections.
   [[nodiscard]] double shannon() const;
 };
