@@ -1,0 +1,99 @@
+// Keeps a block of state in memory that outlasts a power cut. Saves take turns in two slots, so a cut at any byte
+// leaves the last whole save to restore. A slot holds a SlotHeader and then the state.
+#pragma once
+
+#include "link/protocol.h"
+
+namespace smidge::learn {
+
+// What the board supplies. `slot` is 0 or 1, and each returns false if it fails. A save writes the header at offset 0
+// and then the state, once each, so a board with flash erases the slot when it is asked to write at offset 0.
+struct Storage {
+  bool (*read)(void* context, uint32_t slot, uint32_t offset, void* to, uint32_t count);
+  bool (*write)(void* context, uint32_t slot, uint32_t offset, const void* from, uint32_t count);
+  void* context;
+};
+
+struct SlotHeader {
+  uint32_t version;  // the caller's, which must change whenever the state's meaning does
+  uint32_t bytes;
+  uint32_t sequence;  // counts saves, and may wrap
+  uint32_t checksum;
+};
+
+constexpr uint32_t slot_bytes(uint32_t state_bytes) { return sizeof(SlotHeader) + state_bytes; }
+
+// A chain of CRC-32s, each over the one before and the next piece, so that a slot is checked with little stack.
+// `fetch(offset, to, count)` gives a piece of the state.
+template <class Fetch>
+bool find_checksum(const SlotHeader& header, const Fetch& fetch, uint32_t& checksum) {
+  struct {
+    uint32_t before;
+    uint8_t piece[32];
+  } chained;
+  chained.before = link::crc32(reinterpret_cast<const uint8_t*>(&header), sizeof header - sizeof header.checksum);
+  for (uint32_t offset = 0; offset < header.bytes; offset += sizeof chained.piece) {
+    const uint32_t count = header.bytes - offset < sizeof chained.piece ? header.bytes - offset : sizeof chained.piece;
+    if (!fetch(offset, chained.piece, count)) return false;
+    chained.before = link::crc32(reinterpret_cast<const uint8_t*>(&chained), sizeof chained.before + count);
+  }
+  checksum = chained.before;
+  return true;
+}
+
+struct NewestSlot {
+  bool was_read;  // false if the storage failed, and nothing is known
+  bool exists;
+  uint32_t slot;
+  uint32_t sequence;
+};
+
+inline NewestSlot find_newest_slot(const Storage& storage, uint32_t version, uint32_t bytes) {
+  NewestSlot newest{true, false, 1, 0};
+  for (uint32_t slot = 0; slot < 2; ++slot) {
+    const auto fetch = [&](uint32_t offset, uint8_t* to, uint32_t count) {
+      return storage.read(storage.context, slot, sizeof(SlotHeader) + offset, to, count);
+    };
+    SlotHeader header;
+    uint32_t checksum = 0;
+    if (!storage.read(storage.context, slot, 0, &header, sizeof header)) return {false, false, 0, 0};
+    if (header.version != version || header.bytes != bytes) continue;
+    if (!find_checksum(header, fetch, checksum)) return {false, false, 0, 0};
+    const bool is_newer = !newest.exists || static_cast<int32_t>(header.sequence - newest.sequence) > 0;
+    if (checksum == header.checksum && is_newer) newest = {true, true, slot, header.sequence};
+  }
+  return newest;
+}
+
+// True once the save has been read back whole. Whatever happens, the save before it is untouched.
+inline bool save(const Storage& storage, uint32_t version, const void* state, uint32_t bytes) {
+  const NewestSlot before = find_newest_slot(storage, version, bytes);
+  if (!before.was_read) return false;
+  // Volatile, so that the compiler does not call memcpy, which firmware may lack.
+  const auto fetch = [&](uint32_t offset, volatile uint8_t* to, uint32_t count) {
+    for (uint32_t i = 0; i < count; ++i) to[i] = static_cast<const uint8_t*>(state)[offset + i];
+    return true;
+  };
+  SlotHeader header{version, bytes, before.sequence + 1, 0};
+  find_checksum(header, fetch, header.checksum);
+  const uint32_t slot = 1 - before.slot;
+  if (!storage.write(storage.context, slot, 0, &header, sizeof header)) return false;
+  if (!storage.write(storage.context, slot, sizeof header, state, bytes)) return false;
+  const NewestSlot after = find_newest_slot(storage, version, bytes);
+  return after.exists && after.slot == slot;
+}
+
+enum class Restored : uint8_t {
+  kWhole,
+  kNothing,  // no whole save of this version and size could be read, and the state is untouched
+  kSpoilt,   // the storage failed part of the way through, so the state must be reset
+};
+
+inline Restored restore(const Storage& storage, uint32_t version, void* state, uint32_t bytes) {
+  const NewestSlot newest = find_newest_slot(storage, version, bytes);
+  if (!newest.exists) return Restored::kNothing;
+  return storage.read(storage.context, newest.slot, sizeof(SlotHeader), state, bytes) ? Restored::kWhole
+                                                                                      : Restored::kSpoilt;
+}
+
+}  // namespace smidge::learn
