@@ -137,8 +137,8 @@ Points SoundClusters::sample() const {
     std::ranges::transform(sums, embedding, sums.begin(), std::plus());
     ++count;
   });
-  std::vector<float> mean;
-  for (const double sum : sums) mean.push_back(static_cast<float>(sum / std::max(count, 1.0)));
+  std::vector<float> mean(width_);
+  for (size_t k = 0; k < width_; ++k) mean[k] = static_cast<float>(sums[k] / std::max(count, 1.0));
   double spread = 1e-30;
   for_each_embedding([&](const ClusteredWindow& /*window*/, std::span<const float> embedding) {
     spread += squared_distance(embedding, mean);
