@@ -45,10 +45,7 @@ std::string labels_file(const std::vector<LabelRow>& rows) {
 
 const std::vector<Simulator>& all_simulators() {
   static const std::vector<Simulator> simulators = {
-      array_simulator(),
-      calls_simulator(),
-      motion_simulator(),
-      pump_simulator(),
+      array_simulator(), calls_simulator(), motion_simulator(), pump_simulator(), waves_simulator(),
   };
   return simulators;
 }

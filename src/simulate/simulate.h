@@ -81,5 +81,6 @@ Simulator array_simulator();
 Simulator calls_simulator();
 Simulator motion_simulator();
 Simulator pump_simulator();
+Simulator waves_simulator();
 
 }  // namespace smidge
