@@ -140,4 +140,61 @@ SMIDGE_INLINE void moving_means(const MovingMeansShape& shape, const T* input, c
   }
 }
 
+// The sum of all the samples so far. It wraps round, which leaves the difference of two exact.
+template <class T>
+struct __attribute__((packed, aligned(4))) Total {
+  uint64_t value;
+};
+template <>
+struct Total<int16_t> {
+  uint32_t value;
+};
+
+// One channel of a mean bank at its newest sample. The ring holds the `longest` totals before it, oldest at `position`.
+template <class T>
+struct Totals {
+  SMIDGE_INLINE Totals(Total<T>* ring, int32_t longest, int32_t position, T sample)
+      : ring_(ring), mask_(longest - 1), position_(position), newest_(before(1) + sample) {}
+
+  // The mean of the last N/2 samples less that of the last N, for N = 2^bits. It needs no state of its own.
+  [[nodiscard]] SMIDGE_INLINE T filtered(int32_t bits) const {
+    const int32_t half = 1 << (bits - 1);
+    const auto sum = static_cast<typename SumOf<T>::Type>(newest_ - 2 * before(half) + before(2 * half));
+    return narrow<T>((sum + half) >> bits);
+  }
+
+  SMIDGE_INLINE void keep() const { ring_[position_].value = newest_; }
+
+ private:
+  using Sum = decltype(Total<T>::value);
+  [[nodiscard]] SMIDGE_INLINE Sum before(int32_t samples) const { return ring_[(position_ - samples) & mask_].value; }
+
+  Total<T>* ring_;
+  int32_t mask_;
+  int32_t position_;
+  Sum newest_;
+};
+
+template <class T>
+constexpr int32_t mean_bank_state_bytes(const MovingMeansShape& shape) {
+  return static_cast<int32_t>(4 + shape.channels * shape.longest * sizeof(Total<T>));
+}
+
+// output [rows - delay, channels, lengths]. Each length is 2^bits, and passes about an octave: its gain is at least
+// 7/8 of its peak from half a cycle to one cycle in that length.
+template <class T>
+SMIDGE_INLINE void mean_bank(const MovingMeansShape& shape, const T* input, const int32_t* bits, void* state,
+                             T* output) {
+  int32_t& position = *static_cast<int32_t*>(state);
+  auto* const rings = static_cast<Total<T>*>(static_cast<void*>(&position + 1));
+  for (int32_t row = 0; row < shape.rows; ++row) {
+    for (int32_t channel = 0; channel < shape.channels; ++channel) {
+      const Totals<T> totals(rings + channel * shape.longest, shape.longest, position, *input++);
+      for (int32_t i = 0; row >= shape.delay && i < shape.count; ++i) *output++ = totals.filtered(bits[i]);
+      totals.keep();
+    }
+    position = (position + 1) & (shape.longest - 1);
+  }
+}
+
 }  // namespace smidge::signal

@@ -4,6 +4,7 @@
 #include "cli/command.h"
 #include "graph/streaming.h"
 #include "project/inference.h"
+#include "project/meter_check.h"
 
 namespace smidge::cli {
 namespace {
@@ -36,6 +37,9 @@ void compile_and_save(const CompileOptions& options, Output& output) {
     check_fits(measured, {});
     output.json.update(report_of(measured));
     summary = summary_of(measured);
+    const MeterCheck meter = check_meter(model, firmware);
+    meter.add_to(output.json);
+    meter.add_to(summary);
   }
   FileSet files = firmware.files;
   if (!options.model.calibration.empty()) {

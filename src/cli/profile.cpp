@@ -3,6 +3,7 @@
 
 #include "cli/command.h"
 #include "project/inference.h"
+#include "project/meter_check.h"
 
 namespace smidge::cli {
 
@@ -22,11 +23,15 @@ Action profile_command(Command& command) {
     const Model model = options->model.load(output);
     const Bytes cases =
         options->inputs.empty() ? random_cases(model.graph, 4) : read_cases(model.graph, options->inputs).cases;
-    const Profile measured = profile(model, compile(model, {target}), cases);
+    const Firmware firmware = compile(model, {target});
+    const Profile measured = profile(model, firmware, cases);
     check_fits(measured, {});
     output.json.update(report_of(measured));
-    output.text +=
-        (output.text.empty() ? "" : "\n") + to_text(layer_rows(measured), 3) + "\n" + to_text(summary_of(measured));
+    Summary summary = summary_of(measured);
+    const MeterCheck meter = check_meter(model, firmware);
+    meter.add_to(output.json);
+    meter.add_to(summary);
+    output.text += (output.text.empty() ? "" : "\n") + to_text(layer_rows(measured), 3) + "\n" + to_text(summary);
   };
 }
 

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "compile/directions.h"
+#include "compile/meter.h"
 #include "compile/stream.h"
 
 namespace smidge {
@@ -48,6 +49,7 @@ Firmware compile(const Model& model, const CompileSettings& settings) {
                     .state_bytes = schedule.bytes};
   if (model.signal) firmware.stream_bytes = write_stream(graph, *model.signal, settings.target, source);
   write_directions(model, source);
+  if (const std::optional<MeterPlan> meter = plan_meter(model)) write_meter(*meter, source);
   firmware.files = source.files();
   firmware.files[name + ".h"] = write_header(model, firmware);
   return firmware;

@@ -9,6 +9,14 @@ namespace smidge {
 
 using Texts = std::vector<std::string>;
 
+// Labels from the data itself (docs/waves.md).
+struct FundamentalSettings {
+  std::vector<double> edges;  // of the bands, in hertz; none if the labels are given
+  Texts names;
+  std::string span;  // the length of one fit
+  int harmonics = 0;
+};
+
 // Whatever is empty or 0 is worked out from the files.
 struct ReadSettings {
   double rate = 0;          // wins over timestamps; audio is resampled to it
@@ -40,6 +48,7 @@ struct ReadSettings {
   Texts normal;            // the healthy classes, for anomaly detection
   Texts test_groups;
   Texts validation_groups;
+  FundamentalSettings fundamental;
 };
 
 }  // namespace smidge

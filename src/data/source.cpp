@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "data/names.h"
+#include "data/table_clock.h"
 
 namespace smidge {
 namespace {
@@ -164,6 +165,8 @@ class Joined : public SampleSource {
 }  // namespace
 
 bool has_recording_ending(const Path& path) { return format_of(path) != nullptr; }
+
+bool has_table_ending(const Path& path) { return !has_recording_ending(path) || format_of(path)->open == open_table; }
 
 bool has_audio_ending(const Path& path) { return has_recording_ending(path) && format_of(path)->open == open_audio; }
 

@@ -174,6 +174,8 @@ TableClock::TableClock(const TableStart& start, const ReadSettings& settings, Re
   const double share = measure(times, header);
   if (share == 0) return;
   const double unit = is_number_ ? find_unit(start, times[0], header) : 1;
+  constexpr double kYear = 365.25 * 86'400;
+  if (const double first = times[0] * unit; first > 10 * kYear && first < 130 * kYear) start_ = first;
   if (unit > 0) {
     // Slow loggers have round periods, and fast ones round rates.
     const double period = period_ * unit;

@@ -21,6 +21,9 @@ class TableClock {
   // In the clock's own unit. Nothing if a cell is missing; fails if it is no time.
   [[nodiscard]] std::optional<double> read(Fields fields) const;
 
+  // Of the first row, in seconds since 1970, if the clock tells the date.
+  [[nodiscard]] std::optional<double> start() const { return start_; }
+
   [[nodiscard]] bool is_gap(double step) const { return step > longest_step_ || step < -longest_step_back_; }
   [[nodiscard]] double periods_in(double step) const { return step / period_; }
 
@@ -38,10 +41,15 @@ class TableClock {
   bool is_number_ = false;
   char decimal_ = '.';
   DateOrder order_ = DateOrder::kUnknown;
+  std::optional<double> start_;
   double period_ = 1;
   double longest_step_ = INFINITY;
   double longest_step_back_ = INFINITY;
   mutable std::string joined_;  // kept between rows, for its memory
 };
+
+// Whether a file is read as a table, and the start of its clock.
+bool has_table_ending(const Path& path);
+std::optional<double> start_of_table(const Path& path, const ReadSettings& settings);
 
 }  // namespace smidge

@@ -123,6 +123,8 @@ class TableFile : public SampleSource {
     return true;
   }
 
+  [[nodiscard]] const TableClock& clock() const { return clock_; }
+
  private:
   [[nodiscard]] std::optional<size_t> find_column(const Texts& names) const {
     for (const std::string& name : names) {
@@ -354,6 +356,10 @@ class TableFile : public SampleSource {
 };
 
 }  // namespace
+
+std::optional<double> start_of_table(const Path& path, const ReadSettings& settings) {
+  return TableFile(path, settings).clock().start();
+}
 
 std::unique_ptr<SampleSource> open_table(const Path& path, const ReadSettings& settings) {
   return std::make_unique<TableFile>(path, settings);

@@ -2,6 +2,7 @@
 
 #include <xxhash.h>
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <cstring>
@@ -43,8 +44,9 @@ Offset<stored::Signal> store(FlatBufferBuilder& builder, const Signal& signal) {
   const auto units = builder.CreateString(signal.units);
   const auto labels = builder.CreateVectorOfStrings(signal.labels);
   const auto reading = builder.CreateString(signal.reading);
+  const auto band_edges = builder.CreateVector(signal.band_edges);
   return stored::CreateSignal(builder, static_cast<uint8_t>(signal.task), signal.rate, signal.hop, channels, units,
-                              labels, reading);
+                              labels, reading, band_edges, signal.fit_span);
 }
 
 // Copies out of a verified file. Many entries may point at the same bytes, so it counts what it copies:
@@ -95,11 +97,26 @@ class Loader {
     for (const flatbuffers::String* entry : *from.channels()) signal.channels.push_back(text(entry));
     for (const flatbuffers::String* entry : *from.labels()) signal.labels.push_back(text(entry));
     if (from.reading() != nullptr) signal.reading = text(from.reading());
+    if (from.band_edges() != nullptr) signal.band_edges = vector(from.band_edges());
+    signal.fit_span = from.fit_span();
     return signal;
   }
 
   size_t allowance_;
 };
+
+// Each holds a period of 8 samples or more, and no longer than a fit.
+void check_bands(const Graph& graph, const Signal& signal) {
+  const std::vector<double>& edges = signal.band_edges;
+  if (edges.empty()) return;
+  const auto is_sound = [&](double edge) {
+    return edge * signal.fit_span >= 0.99 * signal.rate && 8 * edge <= signal.rate;
+  };
+  if (signal.task != Task::kClassification || edges.size() != 2 * signal.labels.size() || signal.rate == 0 ||
+      graph.input().channels() != 1 || signal.fit_span < 8 || signal.fit_span > 8192 ||
+      !std::ranges::all_of(edges, is_sound) || !std::ranges::is_sorted(edges))
+    fail("the model's bands do not match its rate, channels or labels");
+}
 
 void check_signal(const Graph& graph, const Signal& signal) {
   const Shape& shape = graph.input().shape;
@@ -110,6 +127,7 @@ void check_signal(const Graph& graph, const Signal& signal) {
                           (signal.channels.empty() || std::ssize(signal.channels) == shape[1]);
   const bool has_answers = signal.task != Task::kAnomaly || signal.labels.size() == 2;
   if (!consistent || !has_answers) fail("the model's window, channels or labels do not match its graph");
+  check_bands(graph, signal);
 }
 
 }  // namespace

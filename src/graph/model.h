@@ -21,6 +21,10 @@ struct Signal {
   std::string units;
   std::vector<std::string> labels;
   std::string reading;  // the [data] and [split] tables that read new recordings as its own were read
+  // If the classes are bands of a fundamental: the low and high edge of each in turn, in hertz, and the samples in a
+  // fit.
+  std::vector<double> band_edges;
+  int fit_span = 0;
 };
 
 struct Model {

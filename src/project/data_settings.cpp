@@ -9,6 +9,8 @@
 #include "base/units.h"
 #include "data/anomalies.h"
 #include "data/names.h"
+#include "data/wave_logs.h"
+#include "project/fundamental_labels.h"
 
 namespace smidge {
 namespace {
@@ -107,6 +109,7 @@ void write_reading(const ReadSettings& reading, SettingsWriter& out) {
   for (const auto& [label, name] : reading.classes)
     classes.push_back(quote_setting(label) + " = " + quote_setting(name));
   out.plain("classes", fmt::format("{{ {} }}", fmt::join(classes, ", ")), !classes.empty());
+  out.plain("fundamental", literal_of(reading.fundamental), !reading.fundamental.edges.empty());
 }
 
 void write_groups(const ReadSettings& reading, SettingsWriter& out) {
@@ -123,7 +126,7 @@ Dataset simulate_dataset(DataSettings& data, Task task) {
   data.reading.rate = simulation.rate;
   data.units = simulation.units;
   if (!data.array) data.array = simulation.array;
-  if (data.reading.resample == 0 && data.reading.channels.empty()) {
+  if ((data.reading.resample == 0 || data.reading.resample == simulation.rate) && data.reading.channels.empty()) {
     return make_dataset(simulation.labels, std::move(simulation.recordings), task, simulation.rate);
   }
   // Through files, so that every setting means what it does for real recordings.
@@ -131,6 +134,21 @@ Dataset simulate_dataset(DataSettings& data, Task task) {
   write_files(folder.path(), files_of(simulation));
   Dataset dataset = load_dataset(folder.path(), task, data.reading);
   for (Recording& recording : dataset.recordings) recording.path = recording.path.lexically_relative(folder.path());
+  return dataset;
+}
+
+Dataset derive_dataset(DataSettings& data, Task task) {
+  if (task != Task::kClassification) fail("[data.fundamental] makes classes, so the task must be classification");
+  if (!data.path.empty()) data.reading = for_wave_logs(data.path, data.reading);
+  Dataset dataset =
+      data.path.empty() ? simulate_dataset(data, task) : load_dataset(data.path, task, data.reading, false);
+  require_rate(dataset, "a fit of the fundamental");
+  const FundamentalSettings& settings = data.reading.fundamental;
+  if (!data.window) data.window = fmt::format("{} samples", span_of(settings, dataset.rate));
+  constexpr size_t kFewestFits = 20;  // with fewer, a band cannot be both learnt and tested
+  label_by_fundamental(dataset, settings, parse_duration(*data.window).samples(dataset.rate), kFewestFits);
+  check_groups(dataset, data.reading);
+  data.rate = dataset.rate;
   return dataset;
 }
 
@@ -147,6 +165,7 @@ void read_data_table(const SettingValue& table, const Path& folder, DataSettings
       {"units", [&](Value value) { data.units = value.text(); }},
       {"array", [&](Value value) { data.array = read_array(value); }},
       {"resolution", [&](Value value) { reading.resolution = value.number(0.5, 180); }},
+      {"fundamental", [&](Value value) { reading.fundamental = read_fundamental(value); }},
       {"classes", [&](Value value) { read_classes(value, reading); }},
   };
   for (const auto& key : kRates)
@@ -194,6 +213,7 @@ void write_data_tables(const DataSettings& data, const Path& folder, SettingsWri
 }
 
 Dataset obtain_dataset(DataSettings& data, Task task, bool needs_labels) {
+  if (!data.reading.fundamental.edges.empty()) return derive_dataset(data, task);
   if (task == Task::kAnomaly) {
     Dataset dataset = obtain_dataset(data, Task::kClassification, false);
     data.reading.normal = mark_anomalies(dataset, data.reading.normal);
@@ -239,7 +259,12 @@ Signal describe_signal(const DataSettings& data, const Dataset& dataset, int hop
   write_reading(reading, out);
   out.table("split");
   write_groups(reading, out);
-  return {dataset.task, dataset.rate, hop, dataset.channel_names(), data.units, dataset.labels, out.text()};
+  Signal signal{dataset.task, dataset.rate, hop, dataset.channel_names(), data.units, dataset.labels, out.text()};
+  if (!reading.fundamental.edges.empty()) {
+    signal.band_edges = edges_of(reading.fundamental, dataset.labels);
+    signal.fit_span = span_of(reading.fundamental, dataset.rate);
+  }
+  return signal;
 }
 
 ReadSettings reading_of(const Signal& signal) {
