@@ -7,6 +7,7 @@
 #include "compile/compile.h"
 #include "compile/directions.h"
 #include "compile/listening.h"
+#include "compile/meter.h"
 #include "graph/encoding.h"
 
 namespace smidge {
@@ -42,6 +43,7 @@ class HeaderWriter {
     write_whole_form();
     if (model_.signal) write_streaming_form(*model_.signal);
     add(direction_declarations(model_));
+    add(meter_declarations(model_));
     add("#ifdef __cplusplus\n}}\n#endif\n\n#endif\n");
     return text_;
   }

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "compile/arm/convolution.h"
+#include "compile/arm/unrolled.h"
 #include "compile/shaped_kernels.h"
 #include "graph/shapes.h"
 #include "graph/streaming.h"
@@ -121,6 +122,7 @@ std::vector<Variant> variants_of(const Graph& graph, const Node& node, const Tar
   const Core& core = target.board.core;
   if (is<Dense, Conv>(node.op) && core.kernels != Kernels::kPortable && !is_float(graph.result(node).type)) {
     const IntegerConv conv = integer_conv(graph, node);
+    if (std::optional<Variant> unrolled = arm::unrolled_variant(conv, target)) return {std::move(*unrolled)};
     std::vector<Variant> tuned = arm::convolution_variants(conv, target);
     if (!tuned.empty()) {
       // A wide layer that does little of the work is not worth a large scratch.

@@ -63,7 +63,8 @@ class FrontEndBuilder {
                                                           {"biquad", &FrontEndBuilder::biquad},
                                                           {"fir", &FrontEndBuilder::fir},
                                                           {"decimate", &FrontEndBuilder::decimate},
-                                                          {"movingmean", &FrontEndBuilder::moving_means},
+                                                          {"movingmean", &FrontEndBuilder::moving_means<MovingMeans>},
+                                                          {"meanbank", &FrontEndBuilder::moving_means<MeanBank>},
                                                           {"statistics", &FrontEndBuilder::statistics},
                                                           {"covariance", &FrontEndBuilder::covariance},
                                                           {"fft", &FrontEndBuilder::fft},
@@ -158,11 +159,13 @@ class FrontEndBuilder {
     rate_ /= factor;
   }
 
+  template <class Means>
   void moving_means(Words& words) {
-    std::vector<int> lengths;
-    do lengths.push_back(length(words.take_next("the length")));
+    Means op;
+    op.lengths.clear();
+    do op.lengths.push_back(length(words.take_next("the length")));
     while (!words.empty());
-    filter(MovingMeans{{}, lengths}, {});
+    filter(op, {});
   }
 
   // Features side by side share their frames, which the first of them sets.

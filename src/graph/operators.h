@@ -241,8 +241,8 @@ struct Lstm : Recurrent {
 
 using Operator = std::variant<Dense, Conv, MaxPool, AveragePool, Mean, BatchNorm, Scale, Detail, Dropout, Add, Subtract,
                               Multiply, Clamp, LeakyRelu, HardSwish, Convert, Sigmoid, Tanh, Softmax, Argmax, Reshape,
-                              Rearrange, Pad, Concat, RootMeanSquare, Gru, Lstm, Fir, Biquads, MovingMeans, Levels,
-                              Ratios, Fourier, LogBands, CosineTransform, Covariance>;
+                              Rearrange, Pad, Concat, RootMeanSquare, Gru, Lstm, Fir, Biquads, MovingMeans, MeanBank,
+                              Levels, Ratios, Fourier, LogBands, CosineTransform, Covariance>;
 
 // The operator as its base or its own type T, or null if it is something else.
 template <class T, class AnyOperator>

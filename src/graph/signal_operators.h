@@ -30,6 +30,11 @@ struct MovingMeans : SignalOperator {
   void fields(auto&& visit) { visit("lengths", lengths); }
 };
 
+// The same for the mean over the last half of each length, less that over all of it. Lengths are powers of two.
+struct MeanBank : MovingMeans {
+  static constexpr const char* kName = "mean_bank";
+};
+
 // Gives a row for each frame, which holds the first channel's values, then the second's, and so on.
 struct Framed : SignalOperator {
   int frame = 1;

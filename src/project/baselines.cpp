@@ -4,6 +4,7 @@
 
 #include "analysis/bearing.h"
 #include "base/parallel.h"
+#include "project/fundamental_labels.h"
 
 namespace smidge {
 namespace {
@@ -60,6 +61,10 @@ std::vector<Baseline> bearing_baselines(const AntennaArray& array, double resolu
 std::vector<Baseline> classical_baselines(const Project& project, const Dataset& dataset,
                                           std::span<const Example> windows, int window) {
   if (project.array) return bearing_baselines(*project.array, project.reading.resolution, dataset, windows, window);
+  if (const FundamentalSettings& bands = project.reading.fundamental; !bands.edges.empty()) {
+    return {{"fft", "the peak of a zero-padded FFT",
+             score(dataset.task, bands_by_fourier_peak(bands, dataset, windows, window), windows)}};
+  }
   return {};
 }
 

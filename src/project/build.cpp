@@ -200,6 +200,7 @@ Build build(const Project& given, const Dataset& dataset, const std::function<vo
     const std::vector<Example> cases = spread(cut_windows(dataset, split.test, framing), 64);
     result.profile = profile(result.model, result.firmware, encode_windows(result.model.graph.input(), cases));
     check_fits(result.profile, project.budget);
+    result.meter = check_meter(result.model, result.firmware, project.budget, dataset, split.test);
   });
   result.fit = std::move(fits[0]);
   score_on_test(result.fit, project, dataset, split);

@@ -5,6 +5,7 @@
 
 #include "project/baselines.h"
 #include "project/fit.h"
+#include "project/meter_check.h"
 
 namespace smidge {
 
@@ -37,6 +38,7 @@ struct Build {
   Scores baseline;
   std::vector<Baseline> baselines;  // the classical methods
   Profile profile;
+  MeterCheck meter;
   std::vector<FoldResult> folds;
   std::vector<Trial> tried;
 

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/error.h"
+#include "compile/arm/unrolled.h"
 #include "features/extraction.h"
 #include "nn/reduce.h"
 #include "passes/passes.h"
@@ -95,7 +96,8 @@ void fit_network(const Project& project, const TrainSettings& settings, const Da
                               {.precision = project.precision,
                                .input = design.front_end.output(),
                                .wide_outputs = true,
-                               .shortfall = shortfall});
+                               .shortfall = shortfall,
+                               .for_unrolling = arm::unrolls_tiny_layers(target_of(project))});
   Graph& integer = result.quantized.graph;
   if (const double calibrated = project.fine_tune && !is_float(project.precision) ? shortfall(integer) : 0;
       calibrated > 1) {

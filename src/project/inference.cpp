@@ -15,6 +15,7 @@
 #include "graph/sliding.h"
 #include "import/import.h"
 #include "project/data_settings.h"
+#include "project/fundamental_labels.h"
 #include "project/mistakes.h"
 
 namespace smidge {
@@ -130,7 +131,9 @@ Scores evaluate(const Model& model, Runner& runner, const Path& path, std::vecto
   const bool detects = signal.task == Task::kAnomaly;
   const bool has_sectors = signal.task == Task::kClassification && reading.resolution > 0;
   const Task read_as = has_sectors ? Task::kAngle : signal.task;
-  Dataset dataset = load_dataset(path, detects ? Task::kClassification : read_as, reading, !detects);
+  Dataset dataset = signal.band_edges.empty()
+                        ? load_dataset(path, detects ? Task::kClassification : read_as, reading, !detects)
+                        : load_by_fundamental(path, reading, model);
   if (has_sectors) divide_into_sectors(dataset, reading.resolution);
   if (detects) mark_anomalies(dataset, reading.normal);
   notes = dataset.notes;

@@ -122,6 +122,7 @@ Json report_of(const Build& build) {
   report["baseline"] = headline_of(build.baseline);
   for (const Baseline& baseline : build.baselines) report["baselines"][baseline.key] = headline_of(baseline.scores);
   report.update(report_of(build.profile));
+  build.meter.add_to(report);
   report["quantization"] = report_of(build.fit.quantized);
   report["quantization"]["fine_tuned"] = build.fit.is_fine_tuned;
   report["data"] = {{"rate", signal.rate},

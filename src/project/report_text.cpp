@@ -181,6 +181,7 @@ Summary summary_of(const Build& build) {
   for (const auto& line : summary_of(build.fit.quantized)) lines.push_back(line);
   const Summary cost = summary_of(build.profile);
   lines.insert(lines.end(), cost.begin(), cost.end());
+  build.meter.add_to(lines);
   for (const std::string& note : build.notes) lines.emplace_back("Note", note);
   return lines;
 }

@@ -26,11 +26,13 @@ constexpr double kSumRoom = 0x1p30 - 1;
 
 class Converter {
  public:
-  Converter(const Graph& graph, const std::vector<Observed>& observed, const std::vector<bool>& wide, Type wide_type)
+  Converter(const Graph& graph, const std::vector<Observed>& observed, const std::vector<bool>& wide, Type wide_type,
+            bool shifts_only = false)
       : real_(graph),
         observed_(observed),
         wide_(wide),
         wide_type_(wide_type),
+        shifts_only_(shifts_only),
         graph_(graph),
         ranges_(observed),
         is_merged_(graph.tensors.size()) {
@@ -115,6 +117,18 @@ class Converter {
     return graph_.add_tensor(std::move(constant));
   }
 
+  [[nodiscard]] float step_from(double least) const {
+    return static_cast<float>(shifts_only_ ? std::exp2(std::ceil(std::log2(least))) : least);
+  }
+
+  // Logits can spare up to five bits for a step at which no sum saturates, which saves the code that would see to it.
+  void choose_shifted_step(TensorId output, double sum_step, double largest_sum) {
+    float& step = graph_.tensors[output].scales[0];
+    step = step_from(std::max<double>(step, sum_step));
+    const float safe = step_from((largest_sum + 1) * sum_step / (INT16_MAX - 1));
+    if (output == graph_.outputs[0] && safe <= 32 * step) step = std::max(step, safe);
+  }
+
   void convert_weights(Node& node) {
     const Tensor& input = graph_.operand(node, 0);
     const Tensor& real_weights = real_.operand(node, 1);
@@ -143,8 +157,8 @@ class Converter {
       // Rounding at most doubles a weight, hence the factor of 2.
       const double reach = 2 * total * largest_input + std::abs(real_bias[filter]) / input_scale;
       const double finest_visible = graph_.result(node).scale() / input_scale * (wide ? 0x1p-28 : 0x1p-20);
-      const auto scale = static_cast<float>(
-          std::max({largest / 127, reach / (wide ? 0x1p46 : kSumRoom / 1.5), finest_visible, 1e-30}));
+      const auto scale =
+          step_from(std::max({largest / 127, reach / (wide ? 0x1p46 : kSumRoom / 1.5), finest_visible, 1e-30}));
       weights.scales.push_back(scale);
 
       // The bias takes up the mean error of the rounded weights.
@@ -164,7 +178,8 @@ class Converter {
     if (!wide && largest_sum * gain > INT32_MAX && !is_merged_[node.output]) {
       graph_.tensors[node.output].scales[0] *= static_cast<float>(std::min(gain, 2 * largest_sum * gain / INT32_MAX));
     }
-    const Type sum_type = wide && largest_sum * gain > kSumRoom ? Type::kInt64 : Type::kInt32;
+    if (shifts_only_) choose_shifted_step(node.output, std::ranges::max(weights.scales) * input_scale, largest_sum);
+    const Type sum_type = shifts_only_ || (wide && largest_sum * gain > kSumRoom) ? Type::kInt64 : Type::kInt32;
     node.inputs[1] = graph_.add_tensor(std::move(weights));
     node.inputs[2] = graph_.add_tensor({sum_type, {static_cast<int>(filters)}, {}, 0, from_doubles(sum_type, bias)});
   }
@@ -173,6 +188,7 @@ class Converter {
   const std::vector<Observed>& observed_;
   const std::vector<bool>& wide_;
   Type wide_type_;
+  bool shifts_only_;
   Graph graph_;
   std::vector<Observed> ranges_;  // what each tensor must be able to hold
   std::vector<bool> is_merged_;   // then its encoding is fixed by that range alone
@@ -240,6 +256,11 @@ Graph convert_to_integers(const Graph& graph, const std::vector<Observed>& obser
   std::vector<bool> is_wide;
   for (const TensorId leader : width_leaders(graph)) is_wide.push_back(wide[leader]);
   return Converter(graph, observed, is_wide, wide_type).convert(input);
+}
+
+Graph convert_to_shifts(const Graph& graph, const std::vector<Observed>& observed, const std::optional<Tensor>& input) {
+  const std::vector<bool> wide(graph.tensors.size(), true);
+  return Converter(graph, observed, wide, Type::kInt16, true).convert(input);
 }
 
 Graph convert_to_floats(Graph graph, Type type, const std::optional<Tensor>& input) {

@@ -27,6 +27,9 @@ void choose_encoding(Tensor& tensor, const Observed& range, Type type);
 Graph convert_to_integers(const Graph& graph, const std::vector<Observed>& observed, const std::vector<bool>& wide,
                           Type wide_type, const std::optional<Tensor>& input);
 
+// The same with int16 activations, and every step a power of two, so that each layer's multipliers are shifts.
+Graph convert_to_shifts(const Graph& graph, const std::vector<Observed>& observed, const std::optional<Tensor>& input);
+
 // A float32 graph in floats of this type. With `input`, it takes those integers.
 Graph convert_to_floats(Graph graph, Type type, const std::optional<Tensor>& input);
 

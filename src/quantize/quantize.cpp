@@ -8,6 +8,7 @@
 #include "passes/passes.h"
 #include "quantize/convert.h"
 #include "quantize/equalize.h"
+#include "quantize/unrolling.h"
 
 namespace smidge {
 namespace {
@@ -178,9 +179,15 @@ Quantized quantize(const Graph& graph, const Cases& cases, const QuantizeSetting
     return {convert_to_floats(simplify(graph), type, settings.input)};
   }
   Graph real = isolate_merged_operands(simplify(graph));
+  const bool allows_int16 = settings.precision == Precision::kAutomatic || settings.precision == Precision::kInt16;
+  const std::optional<Graph> folded = settings.for_unrolling && allows_int16 && settings.input
+                                          ? fold_for_unrolling(real, *settings.input)
+                                          : std::nullopt;
+  if (folded) real = *folded;
   std::vector<Observed> observed = calibrate(real, cases);
   if (equalize_channels(real, observed)) observed = calibrate(real, cases);
-  Quantized quantized{Quantizer(real, std::move(observed), cases, settings).choose()};
+  Quantized quantized{folded ? convert_to_shifts(real, observed, settings.input)
+                             : Quantizer(real, std::move(observed), cases, settings).choose()};
   quantized.errors = measure_errors(real, quantized.graph, thin_out(cases, 128));
   passes::remove_unused(quantized.graph);
   return quantized;

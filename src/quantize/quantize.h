@@ -24,6 +24,9 @@ struct QuantizeSettings {
   // How far an integer graph falls short of the float one, where 1 is the most that is acceptable.
   // Automatic precision widens activations until it is met, or until more would not help.
   std::function<double(const Graph&)> shortfall;
+  // A tiny network of dense layers then gets int16 activations and steps that are powers of two, unless the precision
+  // says otherwise.
+  bool for_unrolling = false;
 };
 
 // Signal-to-noise ratios of a layer's output against the float graph's, in dB.

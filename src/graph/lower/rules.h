@@ -57,6 +57,7 @@ Kernel rule(const Layer& layer, const Lstm& op);
 Kernel rule(const Layer& layer, const Fir& op);
 Kernel rule(const Layer& layer, const Biquads& op);
 Kernel rule(const Layer& layer, const MovingMeans& op);
+Kernel rule(const Layer& layer, const MeanBank& op);
 Kernel rule(const Layer& layer, const Levels& op);
 Kernel rule(const Layer& layer, const Ratios& op);
 Kernel rule(const Layer& layer, const Covariance& op);

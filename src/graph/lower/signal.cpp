@@ -58,6 +58,13 @@ signal::Section to_section(std::span<const double> real) {
           static_cast<int32_t>(fixed(-a2)),     static_cast<int32_t>(fixed(steady_gain))};
 }
 
+signal::MovingMeansShape shape_of_means(const Layer& layer, const MovingMeans& op) {
+  layer.expect_same_encoding();
+  const int rows = layer.input.shape[0];
+  return {rows, rows - layer.output.shape[0], layer.input.channels(), static_cast<int>(op.lengths.size()),
+          std::ranges::max(op.lengths)};
+}
+
 }  // namespace
 
 Kernel rule(const Layer& layer, const Fir& op) {
@@ -85,15 +92,25 @@ Kernel rule(const Layer& layer, const Biquads& /*op*/) {
 }
 
 Kernel rule(const Layer& layer, const MovingMeans& op) {
-  layer.expect_same_encoding();
-  const int rows = layer.input.shape[0];
-  const signal::MovingMeansShape shape{rows, rows - layer.output.shape[0], layer.input.channels(),
-                                       static_cast<int>(op.lengths.size()), std::ranges::max(op.lengths)};
+  const signal::MovingMeansShape shape = shape_of_means(layer, op);
   std::vector<signal::MeanLength> lengths;
   for (const int length : op.lengths) lengths.push_back({length, divisor_of(length, 8 * size_of(layer.input.type))});
   return for_type<int16_t, int32_t>(layer.input.type, [&]<class T>(T) {
     return SMIDGE_SIGNAL("filters.h", moving_means, shape, In<T>{}, lengths,
                          Call::State{signal::moving_means_state_bytes<T>(shape)}, Out<T>{});
+  });
+}
+
+Kernel rule(const Layer& layer, const MeanBank& op) {
+  const signal::MovingMeansShape shape = shape_of_means(layer, op);
+  std::vector<int32_t> bits;
+  for (const int length : op.lengths) {
+    if (length < 2 || 1 << bits.emplace_back(std::ilogb(length)) != length)
+      fail("{} is not one of 2, 4, 8 and so on", length);
+  }
+  return for_type<int16_t, int32_t>(layer.input.type, [&]<class T>(T) {
+    return SMIDGE_SIGNAL("filters.h", mean_bank, shape, In<T>{}, bits,
+                         Call::State{signal::mean_bank_state_bytes<T>(shape)}, Out<T>{});
   });
 }
 
