@@ -40,7 +40,7 @@ TEST_F(FrontEnds, SoundGetsLogMelBandsAtAnyRateAndStreamsWithoutItsWindow) {
       put_sound(fmt::format("{}/{}/{}.wav", rate, file % 2 == 0 ? "low" : "high", file),
                 tone((file % 2 == 0 ? 700.0 : 1900.0) / rate, static_cast<int>(2 * rate)), rate);
     }
-    const nlohmann::json report = json_of({"build", at(std::to_string(rate)), "--epochs", "30", "-o", at("out")});
+    const nlohmann::json report = json_of({"build", at(std::to_string(rate)), "--epochs", "15", "-o", at("out")});
     EXPECT_THAT(report["features"][0].get<std::string>(), testing::StartsWith("logmel 40"));
     EXPECT_EQ(report["data"]["window"], 2 * rate);
     EXPECT_EQ(report["accuracy"], 1);

@@ -27,7 +27,12 @@ Action eval_command(Command& command) {
     output.json["notes"] = notes;
     Summary summary = summary_of(scores);
     for (const std::string& note : notes) summary.emplace_back("Note", note);
-    output.text = (labels.empty() ? "" : to_text(class_rows(scores, labels), 1) + "\n") + to_text(summary);
+    constexpr size_t kMistakesShown = 5;
+    Rows mistakes = mistake_rows(scores);
+    mistakes.resize(std::min(mistakes.size(), 1 + kMistakesShown));
+    if (!labels.empty()) output.text = to_text(class_rows(scores, labels), 1) + "\n";
+    if (!scores.mistakes.empty()) output.text += to_text(mistakes, 4) + "\n";
+    output.text += to_text(summary);
   };
 }
 

@@ -290,7 +290,7 @@ std::vector<LabelRow> read_label_table(const Path& path, const ReadSettings& set
       table.find({"first_row", "start", "start_s", "start_ms", "start_time", "begin", "begin_time", "onset"});
   const auto end =
       table.find({"last_row", "end", "end_s", "end_ms", "end_time", "stop", table.find({"onset"}) ? "offset" : ""});
-  const auto group = table.find({settings.group_column, "group"});
+  const auto group = table.find({settings.group_column, "group", "fold"});
   const auto split = table.find({"split"});
   const char decimal = in_rows ? '.' : table.decimal_mark({start, end});
   FileFinder finder(path, table, settings);

@@ -99,18 +99,22 @@ Segments with_short_ones_grown(const Segments& segments, size_t window) {
   const auto adjoin = [](const Segment& first, const Segment& second) {
     return first.recording == second.recording && first.end == second.begin && first.side == second.side;
   };
+  const auto move_edge = [](Segment& first, Segment& second, size_t count) {
+    if (count > 0) take_labels(first, second);
+    first.end = second.begin += count;
+  };
   Segments grown;
   for (size_t i = 0; i < segments.size(); ++i) {
     Segment next = segments[i];
-    if (!grown.empty() && adjoin(grown.back(), next)) {
-      Segment& last = grown.back();
-      const bool ends_run = i + 1 == segments.size() || !adjoin(next, segments[i + 1]);
-      size_t taken = std::min(window - std::min(window, last.length()), next.length());
-      if (ends_run && next.length() - taken < window) taken = next.length();
-      if (taken > 0) take_labels(last, next);
-      last.end = next.begin += taken;
-    }
+    if (!grown.empty() && adjoin(grown.back(), next))
+      move_edge(grown.back(), next, std::min(window - std::min(window, grown.back().length()), next.length()));
     if (next.length() > 0) grown.push_back(std::move(next));
+    // The last of a run has nothing after it to take from, so it joins the one before.
+    const bool ends_run = i + 1 == segments.size() || !adjoin(segments[i], segments[i + 1]);
+    if (ends_run && grown.size() > 1 && grown.back().length() < window && adjoin(grown.end()[-2], grown.back())) {
+      move_edge(grown.end()[-2], grown.back(), grown.back().length());
+      grown.pop_back();
+    }
   }
   return grown;
 }

@@ -52,6 +52,19 @@ FoldResult fold_result(const Split& split, Scores scores) {
   return {{groups.begin(), groups.end()}, std::move(scores)};
 }
 
+// The mean and spread of a waveform say next to nothing, so for sound it gets those of the bands.
+Scores simple_baseline(const Project& project, const Dataset& dataset, const Split& split, const Design& design) {
+  const auto score_on = [&](const Dataset& known, const Segments& training, const Dataset& unknown,
+                            const Segments& test, const Framing& framing) {
+    return score_baseline(known, spread(cut_windows(known, training, framing), 20'000),
+                          cut_windows(unknown, test, framing), framing.window, project.detector.false_alarms);
+  };
+  if (!is_for_sound(design.front_end)) return score_on(dataset, split.train, dataset, split.test, design.framing);
+  const Features known = features_of(design.front_end, dataset, split.train, design.framing, 1);
+  const Dataset unknown = features_of(design.front_end, dataset, split.test, design.framing, 1).dataset;
+  return score_on(known.dataset, known.dataset.segments, unknown, unknown.segments, known.framing);
+}
+
 // Drops those for which `check` fails, or if that is all of them, fails as the first did.
 template <class Choice, class Check>
 void keep_passing(std::vector<Choice>& choices, size_t wanted, Check check) {
@@ -206,9 +219,7 @@ Build build(const Project& given, const Dataset& dataset, const std::function<vo
   score_on_test(result.fit, project, dataset, split);
 
   const Design& design = result.fit.design;
-  result.baseline =
-      score_baseline(dataset, spread(cut_windows(dataset, split.train, design.framing), 20'000),
-                     cut_windows(dataset, split.test, design.framing), window, project.detector.false_alarms);
+  result.baseline = simple_baseline(project, dataset, split, design);
   result.baselines = classical_baselines(project, dataset, cut_windows(dataset, split.test, design.framing), window);
   describe_split(dataset, split, design.framing, result);
   if (project.task == Task::kAnomaly && (result.train.windows + 1) * project.detector.false_alarms < 1) {

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/units.h"
+#include "data/label_sets.h"
 #include "features/extraction.h"
 #include "features/front_end.h"
 #include "graph/streaming.h"
@@ -94,8 +95,11 @@ Signal signal_for(const Project& project, const Dataset& dataset, const Design& 
 // recordings. A fast vibration sensor has shown its spectrum long before a second is up, and a sound has not.
 int choose_window(const Project& project, const Dataset& dataset) {
   if (project.window) return parse_duration(*project.window).samples(project.rate);
-  std::vector<size_t> lengths(dataset.segments.size());
-  std::ranges::transform(dataset.segments, lengths.begin(), &Segment::length);
+  // Where labels overlap they leave slivers, which are joined to their neighbours later.
+  const Segments segments =
+      dataset.task == Task::kMultilabel ? with_short_ones_grown(dataset.segments, SIZE_MAX) : dataset.segments;
+  std::vector<size_t> lengths(segments.size());
+  std::ranges::transform(segments, lengths.begin(), &Segment::length);
   std::ranges::sort(lengths);
   const double longest = dataset.is_audio() ? 96'000 : 4096;
   const double seconds = dataset.is_audio() ? 2 : 1;

@@ -170,8 +170,8 @@ Summary summary_of(const Build& build) {
     lines.emplace_back("Float", headline_text(build.fit.real_scores) + " before conversion to integers" +
                                     (build.fit.is_fine_tuned ? ", which were then fine-tuned" : ""));
   }
-  lines.emplace_back("Baseline",
-                     fmt::format("{}, by {}", headline_text(build.baseline), baseline_name(build.project.task)));
+  lines.emplace_back("Baseline", fmt::format("{}, by {}", headline_text(build.baseline),
+                                             baseline_name(build.project.task, build.profile.is_for_streaming)));
   for (const Baseline& baseline : build.baselines) lines.emplace_back("", baseline_text(baseline));
   lines.insert(lines.end(), scores.begin() + 1, scores.end());
   if (!build.folds.empty()) {

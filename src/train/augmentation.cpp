@@ -19,7 +19,7 @@ const std::vector<AugmentationKey>& augmentation_keys() {
       {"pitch", &Augmentation::pitch, 0.5, 0.05, kDecibels},
       {"colour", &Augmentation::colour, 60, 8, kDecibels},
       {"echo", &Augmentation::echo, 1, 0.15, kDecibels},
-      {"unknown", &Augmentation::unknown, 0.9, 0.1, kDecibels},
+      {"unknown", &Augmentation::unknown, 0.9, 0.15, kDecibels},
   };
   return keys;
 }

@@ -131,16 +131,49 @@ void Augmenter::make_noise(const Window& to) {
   colour(to, 4, static_cast<float>(random_.uniform(-30, 0)));
 }
 
-// Silence, noise, the hush between calls, or a known sound at a pitch and a speed that are not its own.
+// Noise in a shape of its own, which may glide, and which swells and fades once or over and over. Knocks, barks, gusts,
+// engines and voices are all roughly that.
+void Augmenter::make_event(const Window& to) {
+  make_noise(to);
+  colour(to, 12);
+  const double ripple = happens(0.5) ? random_.uniform(0, 14) : 0;  // as harmonics give
+  const double spacing = random_.uniform(2.5, 10);                  // bands
+  const double glide = either_way(0.3);                             // bands a row
+  const double period = 4 * std::pow(rows_, random_.uniform());
+  const double length = 1 + period * std::pow(random_.uniform(), 2);
+  const double rise = 30 * std::pow(30, -random_.uniform());  // decibels a row
+  const double fall = 15 * std::pow(30, -random_.uniform());
+  const double phase = random_.uniform(0, period);
+  const auto centre = static_cast<double>(random_.below(rows_));
+  for (int r = 0; r < rows_; ++r) {
+    const double since = std::fmod(r - centre + period * rows_, period);
+    const double level = since <= length ? 0 : std::max(-fall * (since - length), -rise * (period - since));
+    const std::span<float> row = to.row(r);
+    for (int i = 0; i < to.width; ++i) {
+      const double turns = (i % to.bands + phase + glide * since) / spacing;
+      row[i] += static_cast<float>(level - 4 * ripple * std::abs(turns - std::round(turns)));
+    }
+  }
+}
+
+// Silence, noise, a made-up event, the hush between calls, or a known sound at a pitch and a speed that are not its
+// own.
 void Augmenter::make_unknown(const Segment& segment, const Window& to) {
   const double kind = random_.uniform();
-  if (kind < 0.05) {
+  if (kind < 0.03) {
     std::ranges::fill(to.all(), settings_.floor);
-  } else if (kind < 0.3) {
-    make_noise(to);
-    const auto level = static_cast<float>(random_.uniform(settings_.floor, 0)) - effects::peak_of(to);
+  } else if (kind < 0.6) {
+    const bool is_steady = kind < 0.15;
+    is_steady ? make_noise(to) : make_event(to);
+    if (!is_steady && happens(0.7)) {
+      const Window under = window_at(spare_.data());
+      make_noise(under);
+      add_under(to, under, random_.uniform(10, 60));
+    }
+    const auto level =
+        static_cast<float>(random_.uniform(settings_.floor / (is_steady ? 1 : 2), 10)) - effects::peak_of(to);
     for (float& value : to.all()) value += level;
-  } else if (kind < 0.6 && !backgrounds_.empty()) {
+  } else if (kind < 0.75 && !backgrounds_.empty()) {
     cut(backgrounds_[random_.below(backgrounds_.size())], to);
   } else {
     copy_rows(place_in(segment), 0, std::pow(3, either_way(1)), to);

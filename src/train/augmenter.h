@@ -45,6 +45,7 @@ class Augmenter {
   void cut(const Place& place, const Window& to);
   void colour(const Window& window, double most, float slope = 0);
   void make_noise(const Window& to);
+  void make_event(const Window& to);
   void make_unknown(const Segment& segment, const Window& to);
   void add_under(const Window& window, const Window& other, double decibels) const;
   float mix(const Window& window, const Window& other);

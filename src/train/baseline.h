@@ -4,9 +4,9 @@
 
 namespace smidge {
 
-inline const char* baseline_name(Task task) {
-  return task == Task::kAnomaly ? "limits on each channel's mean and spread"
-                                : "a linear model on each channel's mean and spread";
+inline std::string baseline_name(Task task, bool of_bands) {
+  return std::string(task == Task::kAnomaly ? "limits" : "a linear model") + " on each " +
+         (of_bands ? "band" : "channel") + "'s mean and spread";
 }
 
 // What a few lines of hand-written firmware would achieve. A network that does no better is not worth its cycles.

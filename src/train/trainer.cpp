@@ -35,6 +35,15 @@ class FlushSubnormals {
 #endif
 };
 
+// Augmentation makes a new window of each repeat, so a handful of clips still gives full batches, and enough of them.
+constexpr size_t kFewestInEpoch = 128;
+
+std::vector<Example> repeated(std::vector<Example> examples, size_t fewest) {
+  const std::vector<Example> once = examples;
+  while (!once.empty() && examples.size() < fewest) examples.insert(examples.end(), once.begin(), once.end());
+  return examples;
+}
+
 class Trainer {
  public:
   Trainer(Graph graph, const Dataset& dataset, std::vector<Example> examples, const std::vector<Example>& all_examples,
@@ -42,7 +51,7 @@ class Trainer {
       : dataset_(dataset),
         window_(framing.window),
         settings_(settings),
-        examples_(std::move(examples)),
+        examples_(repeated(std::move(examples), settings.runs_in_full ? kFewestInEpoch : 0)),
         batch_(static_cast<int>(std::min<size_t>(settings.batch, examples_.size()))),
         steps_in_epoch_(static_cast<int>(examples_.size() / batch_)),
         random_(settings.seed ^ 0x7261696e),
@@ -52,7 +61,7 @@ class Trainer {
       presence_loss_.emplace(dataset, all_examples, settings);
     if (const Augmentation& wanted = settings_.augmentation; wanted.skips_silence || !amounts_of(wanted).empty())
       augmenter_.emplace(dataset, examples_, framing.window, wanted, random_);
-    const int usual_steps = settings.runs_in_full ? 3000 : 8000;
+    const int usual_steps = settings.runs_in_full ? 2000 : 8000;
     if (settings_.epochs == 0) settings_.epochs = std::clamp(usual_steps / steps_in_epoch_, 10, 200);
     settings_.epochs = divide_up(settings_.epochs, settings_.shortening);
     if (settings_.patience == 0) settings_.patience = divide_up(settings_.epochs, 2);
