@@ -15,6 +15,7 @@
 #include "data/names.h"
 #include "data/source.h"
 #include "data/table_clock.h"
+#include "data/timed_rows.h"
 
 namespace smidge {
 namespace {
@@ -125,6 +126,8 @@ class TableFile : public SampleSource {
 
   [[nodiscard]] const TableClock& clock() const { return clock_; }
 
+  std::vector<double>* times = nullptr;  // if set, it takes each row's time, and rows are kept as they are
+
  private:
   [[nodiscard]] std::optional<size_t> find_column(const Texts& names) const {
     for (const std::string& name : names) {
@@ -219,7 +222,12 @@ class TableFile : public SampleSource {
     std::optional<double> time;
     if (!clock_.columns().empty()) is_whole &= (time = within("", [&] { return clock_.read(fields); })).has_value();
     if (label_ || group_) follow_labels(into);
-    place(time, is_whole, into);
+    if (times == nullptr) {
+      place(time, is_whole, into);
+    } else if (time || clock_.columns().empty()) {
+      times->push_back(time ? clock_.periods_in(*time) : static_cast<double>(row_));
+      into.samples.insert(into.samples.end(), values_.begin(), values_.end());
+    }
     ++row_;
     written_ = fields.size();
     if (table_.bytes_passed() + 4096 > file_bytes_) last_cell_ = fields.back();
@@ -363,6 +371,14 @@ std::optional<double> start_of_table(const Path& path, const ReadSettings& setti
 
 std::unique_ptr<SampleSource> open_table(const Path& path, const ReadSettings& settings) {
   return std::make_unique<TableFile>(path, settings);
+}
+
+TimedRows read_timed_rows(const Path& path, const ReadSettings& settings) {
+  TableFile file(path, settings);
+  TimedRows table{file.header, {}};
+  file.times = &table.times;
+  while (file.read(table.rows)) continue;
+  return table;
 }
 
 }  // namespace smidge

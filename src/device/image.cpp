@@ -116,11 +116,13 @@ std::string name_in_source(const std::string& symbol) {
 }
 
 Image::Image(const Model& model, const Firmware& firmware, const Toolchain& toolchain, const StreamNames& stream)
+    : Image(firmware, probe_source(model, firmware.name, stream), toolchain) {}
+
+Image::Image(const Firmware& firmware, const std::string& probe, const Toolchain& toolchain)
     : name_(firmware.name), core_(firmware.board.core) {
   const Path& folder = folder_.path();
   write_files(folder / "source", firmware.files);
-  write_files(folder, {{"probe.cpp", probe_source(model, name_, stream)},
-                       {"link.ld", std::string(embedded_file("src/device/link.ld"))}});
+  write_files(folder, {{"probe.cpp", probe}, {"link.ld", std::string(embedded_file("src/device/link.ld"))}});
   const auto compile_file = [&](const Path& source, const std::string& object, const std::string& optimization) {
     run_tool(toolchain.compiler.empty() ? std::vector<std::string>{find_cross_tool("g++")} : toolchain.compiler,
              {core_.flags,

@@ -32,6 +32,8 @@ struct StreamNames {
 class Image {
  public:
   Image(const Model& model, const Firmware& firmware, const Toolchain& toolchain = {}, const StreamNames& stream = {});
+  // For firmware that is no graph, with the source of its own probes.
+  Image(const Firmware& firmware, const std::string& probe, const Toolchain& toolchain = {});
 
   [[nodiscard]] Path elf() const { return folder_.path() / "probe.elf"; }
 
