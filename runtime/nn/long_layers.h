@@ -117,21 +117,23 @@ SMIDGE_INLINE void recurrent_long(const RecurrentShape& shape, int32_t gates, co
   };
   for (int32_t step = 0; step < shape.steps; ++step, input += shape.inputs) {
     for (int32_t unit = 0; unit < shape.units; ++unit) {
-      int64_t x[4] = {};
-      int64_t h[4] = {};
-      for (int32_t gate = 0, row = unit; gate < gates; ++gate, row += shape.units) {
-        x[gate] = filter(row, shape.inputs, input, weights + row * shape.inputs);
-        h[gate] = filter(filters + row, shape.units, hidden, weights + filters * shape.inputs + row * shape.units);
-      }
-      const auto open = [&](int32_t gate) { return sigmoid_long(2 * (x[gate] + h[gate])); };
+      const auto x = [&](int32_t gate) {
+        const int32_t row = gate * shape.units + unit;
+        return filter(row, shape.inputs, input, weights + row * shape.inputs);
+      };
+      const auto h = [&](int32_t gate) {
+        const int32_t row = gate * shape.units + unit;
+        return filter(filters + row, shape.units, hidden, weights + filters * shape.inputs + row * shape.units);
+      };
+      const auto open = [&](int32_t gate) { return sigmoid_long(2 * (x(gate) + h(gate))); };
       if (gates == 3) {
-        const int64_t candidate = tanh_long(2 * (x[2] + share_of(h[2], open(1))));
+        const int64_t candidate = tanh_long(2 * (x(2) + share_of(h(2), open(1))));
         next[unit] = static_cast<int32_t>(candidate + share_of(hidden[unit] - candidate, open(0)));
         continue;
       }
       constexpr int64_t kCellStep = kLongOne >> kLongCellBits;
       int32_t& cell = hidden[shape.units + unit];
-      const int64_t sum = share_of(cell * kCellStep, open(1)) + share_of(tanh_long(2 * (x[2] + h[2])), open(0));
+      const int64_t sum = share_of(cell * kCellStep, open(1)) + share_of(tanh_long(2 * (x(2) + h(2))), open(0));
       cell = encode_long((sum + kCellStep / 2) >> (kLongBits - kLongCellBits), {0, -cell_limit, cell_limit});
       next[unit] = static_cast<int32_t>(share_of(tanh_long(cell * kCellStep), open(3)));
     }

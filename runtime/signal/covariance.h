@@ -14,70 +14,57 @@ struct Correlation {
   int64_t im = 0;
 };
 
-// A frame of complex samples, as 16-bit values.
-template <class T>
-class ComplexFrame {
- public:
-  SMIDGE_INLINE ComplexFrame(const Frames& frames, const T* samples) : frames_(frames), samples_(samples) {
+template <bool kIsPower, class T, class Sum>
+SMIDGE_INLINE void add_products(const T* a, const T* b, int32_t dropped, Sum& re, Sum& im) {
+  const int32_t a_re = a[0] >> dropped;
+  const int32_t a_im = a[1] >> dropped;
+  const int32_t b_re = b[0] >> dropped;
+  const int32_t b_im = b[1] >> dropped;
+  re = re + a_re * b_re + a_im * b_im;
+  if constexpr (!kIsPower) im = im + a_im * b_re - a_re * b_im;
+}
+
+// Of `length` samples, `stride` values apart, with `spare` bits to spare in 32. With kIsPower, a and b are the same.
+// Samples of more than 16 bits lose their lowest ones.
+template <bool kIsPower, class T>
+SMIDGE_INLINE Correlation correlate(const T* a, const T* b, int32_t length, int32_t stride, int32_t spare) {
+  int64_t re = 0;
+  int64_t im = 0;
 #ifdef __ARM_FEATURE_DSP
-    if constexpr (sizeof(T) == 2) return;
-#endif
-    spare_ = spare_bits({1, frames.length * frames.channels, 1, 1}, samples);
-  }
-
-  // With kIsPower, the two channels are the same.
-  template <bool kIsPower>
-  [[nodiscard]] SMIDGE_INLINE Correlation correlate(int32_t a, int32_t b) const {
-    const T* first = samples_ + 2 * a;
-    const int32_t apart = kIsPower ? 0 : 2 * (b - a);
-    Correlation sum;
-#ifdef __ARM_FEATURE_DSP
-    if constexpr (sizeof(T) == 2) {
-      const T* second = first + apart;
-#pragma GCC unroll 8
-      for (int32_t i = 0; i < frames_.length * frames_.channels; i += frames_.channels) {
-        const uint32_t x = load_pair(first + i);
-        const uint32_t y = load_pair(second + i);
-        __asm__("smlald %Q0, %R0, %1, %2" : "+r"(sum.re) : "r"(x), "r"(y));
-        if constexpr (!kIsPower) __asm__("smlsldx %Q0, %R0, %2, %1" : "+r"(sum.im) : "r"(x), "r"(y));
+  if constexpr (sizeof(T) == 2) {
+#pragma GCC unroll 16
+    for (int32_t i = 0; i < length; ++i, a += stride, b += stride) {
+      if constexpr (kIsPower) {
+        __asm__("smlald %Q0, %R0, %1, %1" : "+r"(re) : "r"(load_pair(a)));
+      } else {
+        __asm__("smlald %Q0, %R0, %2, %3\n smlsldx %Q1, %R1, %3, %2"
+                : "+&r"(re), "+&r"(im)
+                : "r"(load_pair(a)), "r"(load_pair(b)));
       }
-      return sum;
     }
+    return {re, im};
+  }
 #endif
-    // Most converters leave bits to spare, and so many products add up in 32 bits, which is far quicker.
-    const int32_t dropped = sizeof(T) == 4 && spare_ < 16 ? 16 - spare_ : 0;
-    const int32_t room = 2 * (spare_ - 16) - 1;
-    const int32_t run = room < 1 ? 1 : 1 << (room < 12 ? room : 12);
-    for (int32_t left = frames_.length; left > 0; left -= run) {
-      if (room < 1) {
-        add_products<kIsPower>(first, apart, dropped, sum.re, sum.im);
-        continue;
-      }
-      int32_t re = 0;
-      int32_t im = 0;
-      for (const T* end = first + (left < run ? left : run) * frames_.channels; first != end;)
-        add_products<kIsPower>(first, apart, 0, re, im);
-      sum = {sum.re + re, sum.im + im};
-    }
-    return sum;
+  // Most converters leave bits to spare. Then a run of products adds up in 32 bits, which is far quicker.
+  const int32_t room = 2 * (spare - 16) - 1;
+  if (room < 1) {
+    const int32_t dropped = sizeof(T) == 2 ? 0 : 16 - spare;
+    for (int32_t i = 0; i < length; ++i, a += stride, b += stride) add_products<kIsPower>(a, b, dropped, re, im);
+    return {re, im};
   }
-
- private:
-  template <bool kIsPower, class Sum>
-  SMIDGE_INLINE void add_products(const T*& at, int32_t apart, int32_t dropped, Sum& re, Sum& im) const {
-    const int32_t a_re = at[0] >> dropped;
-    const int32_t a_im = at[1] >> dropped;
-    const int32_t b_re = at[apart] >> dropped;
-    const int32_t b_im = at[apart + 1] >> dropped;
-    re = re + a_re * b_re + a_im * b_im;
-    if constexpr (!kIsPower) im = im + a_im * b_re - a_re * b_im;
-    at += frames_.channels;
+  const int32_t run = 1 << (room < 12 ? room : 12);
+  for (int32_t done = 0; done < length; done += run) {
+    const int32_t count = length - done < run ? length - done : run;
+    int32_t run_re = 0;
+    int32_t run_im = 0;
+#pragma GCC unroll 2
+    for (const T* end = a + count * stride; a != end; a += stride, b += stride)
+      add_products<kIsPower>(a, b, 0, run_re, run_im);
+    re += run_re;
+    im += run_im;
   }
-
-  const Frames& frames_;
-  const T* samples_;
-  int32_t spare_ = 0;
-};
+  return {re, im};
+}
 
 // For each frame of n complex channels, n * n values: each channel's power, then the real and imaginary part for each
 // pair (0, 1), (0, 2) ... (1, 2) ... All are shares of the total power, so the signal's level makes no difference.
@@ -85,11 +72,12 @@ template <class T>
 SMIDGE_INLINE void covariance(const Frames& frames, const T* input, int16_t* output) {
   const int32_t count = frames.channels / 2;
   for (int32_t index = 0; index < frames.count; ++index, input += frames.hop * frames.channels) {
-    const ComplexFrame<T> frame(frames, input);
+    const int32_t spare = spare_bits({1, frames.length * frames.channels, 1, 1}, input);
     int64_t powers[kMostComplexChannels];
     int64_t total = 0;
 #pragma GCC unroll 1
-    for (int32_t a = 0; a < count; ++a) total += powers[a] = frame.template correlate<true>(a, a).re;
+    for (int32_t a = 0; a < count; ++a)
+      total += powers[a] = correlate<true>(input + 2 * a, input + 2 * a, frames.length, frames.channels, spare).re;
     // No sum is larger than the total, which is brought to 16 bits.
     const int32_t bits = 64 - __builtin_clzll(total | 1);
     const auto leading = [bits](int64_t sum) {
@@ -104,7 +92,7 @@ SMIDGE_INLINE void covariance(const Frames& frames, const T* input, int16_t* out
     for (int32_t a = 0; a < count; ++a) {
 #pragma GCC unroll 1
       for (int32_t b = a + 1; b < count; ++b) {
-        const Correlation sum = frame.template correlate<false>(a, b);
+        const Correlation sum = correlate<false>(input + 2 * a, input + 2 * b, frames.length, frames.channels, spare);
         store(sum.re);
         store(sum.im);
       }

@@ -52,8 +52,7 @@ double power_along(const Hermitian& matrix, std::span<const std::complex<double>
 
 BearingFinder::BearingFinder(const AntennaArray& array, int antennas)
     : antennas_(antennas), first_angle_(array.heading - kGridDegrees / 2) {
-  const double span = array.is_a_line(antennas) ? 180 : 360;
-  for (int point = 0; point < span / kGridDegrees + 2; ++point) {
+  for (int point = 0; point < array.span(antennas) / kGridDegrees + 2; ++point) {
     auto& steering = steering_.emplace_back(array.steering(antennas, first_angle_ + point * kGridDegrees));
     double length = 0;
     for (const std::complex<double> value : steering) length = std::hypot(length, std::abs(value));

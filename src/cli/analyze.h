@@ -6,6 +6,7 @@
 namespace smidge::cli {
 
 Action clusters_analysis(Command& command);
+Action directions_analysis(Command& command);
 Action soundscape_analysis(Command& command);
 Action waves_analysis(Command& command);
 

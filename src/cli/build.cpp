@@ -69,7 +69,7 @@ Action build_command(Command& command) {
             project.overlap = parse_share(text);
             project.hop.reset();
           });
-  setting("--task", "TASK", "classification (the default), multilabel, regression or anomaly",
+  setting("--task", "TASK", "classification (the default), multilabel, regression, angle or anomaly",
           [](Project& project, Text text) { project.task = choose(text, kLastTask, "task"); });
   setting("--split", "BY", "recording, group or time",
           [](Project& project, Text text) { project.split.by = choose(text, SplitBy::kTime, "way to split"); });

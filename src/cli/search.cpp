@@ -2,6 +2,7 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/command.h"
+#include "search/effects.h"
 #include "search/results.h"
 
 namespace smidge::cli {
@@ -16,12 +17,18 @@ struct SearchOptions {
   bool is_slurm_task = false;
 };
 
+std::string effects_text(const search::Results& results) {
+  std::string text;
+  for (const search::Effect& effect : effects_of(results)) text += "\n" + to_text(effect_rows(results, effect), 1);
+  return text;
+}
+
 std::string text_of(const search::Results& results, const Path& folder) {
   const size_t choices = results.axes.size() + 1;
   std::string text = to_text(finalist_rows(results), choices);
   for (size_t target = 0; target < results.targets.size(); ++target) {
     text += "\n" + to_text(Summary{{"On", results.targets[target].name + ". " + basis_of(results, target)}}) +
-            to_text(cost_rows(results, target), 2);
+            (results.rules.sweep && target == 0 ? effects_text(results) : to_text(cost_rows(results, target), 2));
   }
   if (!results.shortlist.empty())
     text += "\nThe fewest weights that reach a threshold, for each sensor and rate\n" +

@@ -27,10 +27,10 @@ int lane_count(const Graph& graph, const Signal& signal) { return divide_up(grap
 // Hands out the places in a block of the stream's state, and collects the statements that reset them.
 class Block {
  public:
-  explicit Block(std::string start) : start_(std::move(start)) {}
+  Block(std::string start, int alignment) : start_(std::move(start)), alignment_(alignment) {}
 
   std::string reserve(Type type, int64_t bytes) {
-    return address_in(start_, type, std::exchange(bytes_, bytes_ + round_up<int64_t>(bytes, 4)));
+    return address_in(start_, type, std::exchange(bytes_, bytes_ + round_up<int64_t>(bytes, alignment_)));
   }
 
   std::string counter(int first_value) {
@@ -55,6 +55,7 @@ class Block {
 
  private:
   std::string start_;
+  int alignment_;
   int64_t bytes_ = 0;
   std::string reset_;
 };
@@ -169,7 +170,7 @@ class StreamWriter {
   // A lane's position counts the rows since its window began, and is negative before that.
   Lanes write_lanes(size_t first, int hop, const RowHistory& arrived) {
     const int count = lane_count(graph_, signal_);
-    Block lane("lane");
+    Block lane("lane", alignment_of(graph_));
     const std::string position = "*" + lane.reserve(Type::kInt32, 4);
     const std::vector<RowHistory> rows = histories(lane, first, stages_.size(), cut_history(1));
     const std::string advance = advance_code(lane, stages_.subspan(first), rows);
@@ -236,7 +237,7 @@ class StreamWriter {
   const Target& target_;
   Source& source_;
   std::span<const Stage> stages_;
-  Block shared_{kMemory};
+  Block shared_{kMemory, alignment_of(graph_)};
   GateWriter gate_{graph_, has_gate(graph_, signal_) ? shared_.reserve(Type::kInt32, nn::kGateBytes) : ""};
   std::string decided_;
   std::string output_;

@@ -67,7 +67,7 @@ void check_array(const AntennaArray& array, const Dataset& dataset) {
     fail("an array needs an i and a q column for each of at least two antennas, and {} has {} columns",
          dataset.recordings[0].path.string(), dataset.channels());
   }
-  if (array.alike && array.is_a_line(antennas)) fail("only a circle of three or more antennas can be 'alike'");
+
   if (!array.is_a_line(antennas)) return;
   for (const Segment& segment : dataset.segments) {
     if (unit_vector(segment.target - array.heading).imag() > -1e-6) continue;

@@ -31,11 +31,14 @@ struct AntennaArray {
   ArrayShape shape = ArrayShape::kCircular;
   double spacing = 0.5;  // wavelengths between neighbours
   double heading = 0;    // the angle of the first antenna from a circle's centre, or in which a line of them runs
-  bool alike = false;    // no antenna differs from the others, so what holds for one angle holds for its turns
+  bool resteer = false;  // training also sees each segment with the phases of other angles
+  bool realign = false;  // each group was recorded with the array turned by some unknown angle
   // What each receiver gets of each antenna, as [antennas, antennas]. It is known only of a simulated array.
   std::vector<std::complex<double>> response;
 
   [[nodiscard]] bool is_a_line(int antennas) const { return shape == ArrayShape::kLinear || antennas == 2; }
+
+  [[nodiscard]] double span(int antennas) const { return is_a_line(antennas) ? 180 : 360; }
 
   // What the receivers get of a plane wave, whose frequency is `tuning` times the one that the spacing is stated for.
   [[nodiscard]] std::vector<std::complex<double>> steering(int antennas, double angle, double tuning = 1) const;

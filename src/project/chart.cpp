@@ -10,19 +10,29 @@
 namespace smidge::html {
 namespace {
 
-// From 0, in steps of 1, 2 or 5.
 struct ChartAxis {
-  explicit ChartAxis(double largest) {
-    const double least = (largest > 0 ? largest : 1) / 7;
-    step = std::pow(10, std::floor(std::log10(least)));
+  // In steps of 1, 2 or 5.
+  explicit ChartAxis(double largest, double smallest = 0) {
+    const double least = (largest > smallest ? largest - smallest : 1) / 7;
+    double step = std::pow(10, std::floor(std::log10(least)));
     step *= least > 5 * step ? 10 : (least > 2 * step ? 5 : 2);
-    ticks = static_cast<int>(std::ceil(7 * least / step - 1e-6));
+    low = std::floor(smallest / step + 1e-6) * step;
+    const int steps = static_cast<int>(std::ceil((smallest + 7 * least - low) / step - 1e-6));
+    high = low + steps * step;
+    for (int tick = 0; tick <= steps; ++tick)
+      ticks.emplace_back(low + tick * step, fmt::format("{:.6g}", low + tick * step));
   }
 
-  [[nodiscard]] double share(double value) const { return value / (step * ticks); }
+  explicit ChartAxis(const std::vector<std::string>& choices)
+      : low(-0.5), high(static_cast<double>(choices.size()) - 0.5) {
+    for (const std::string& choice : choices) ticks.emplace_back(ticks.size(), choice);
+  }
 
-  double step;
-  int ticks;
+  [[nodiscard]] double share(double value) const { return (value - low) / (high - low); }
+
+  double low;
+  double high;
+  std::vector<std::pair<double, std::string>> ticks;
 };
 
 class ChartFrame {
@@ -32,19 +42,19 @@ class ChartFrame {
   static constexpr double kTop = 30;
   static constexpr double kBottom = 220;
 
-  ChartFrame(const std::string& x_title, const std::string& y_title, double widest, double highest)
-      : across_(widest), up_(highest) {
+  ChartFrame(const std::string& x_title, const std::string& y_title, ChartAxis across, ChartAxis up)
+      : across_(std::move(across)), up_(std::move(up)) {
     svg_ = fmt::format(R"(<svg viewBox="0 0 640 264" role="img" aria-label="{} against {}">)", escaped(y_title),
                        escaped(x_title));
-    for (int tick = 0; tick <= up_.ticks; ++tick) {
-      const double at = y(tick * up_.step);
+    for (const auto& [value, words] : up_.ticks) {
+      const double at = y(value);
       add(R"(<line x1="{0}" x2="{1}" y1="{2:.1f}" y2="{2:.1f}"/>)", kLeft, kRight, at);
-      svg_ += chart_text(kLeft - 8, at + 4, "end", fmt::format("{:.6g}", tick * up_.step), "faint");
+      svg_ += chart_text(kLeft - 8, at + 4, "end", words, "faint");
     }
-    for (int tick = 0; tick <= across_.ticks; ++tick) {
-      const double at = x(tick * across_.step);
+    for (const auto& [value, words] : across_.ticks) {
+      const double at = x(value);
       add(R"(<line x1="{0:.1f}" x2="{0:.1f}" y1="{1}" y2="{2}"/>)", at, kBottom, kBottom + 4);
-      svg_ += chart_text(at, kBottom + 18, "middle", fmt::format("{:.6g}", tick * across_.step), "faint");
+      svg_ += chart_text(at, kBottom + 18, "middle", words, "faint");
     }
     svg_ += chart_text(0, 14, "start", y_title, "faint") +
             chart_text((kLeft + kRight) / 2, kBottom + 38, "middle", x_title, "faint");
@@ -111,7 +121,7 @@ std::string chart(const std::string& x_title, const std::string& y_title, const 
       highest = std::fmax(highest, up);
     }
   }
-  ChartFrame frame(x_title, y_title, widest, highest);
+  ChartFrame frame(x_title, y_title, ChartAxis(widest), ChartAxis(highest));
   for (auto one = series.rbegin(); one != series.rend(); ++one) {
     frame.name(*one);
     if (one->style == Series::Style::kLine) {
@@ -120,6 +130,25 @@ std::string chart(const std::string& x_title, const std::string& y_title, const 
     }
     const double width = 0.85 * bar_spacing(*one);
     for (const auto& [across, up] : one->points) frame.box(across - width / 2, 0, width, up, one->colour, 1);
+  }
+  return frame.finish();
+}
+
+std::string chart_by_choice(const std::string& x_title, const std::vector<std::string>& choices,
+                            const std::string& y_title, const std::vector<Series>& series) {
+  double lowest = HUGE_VAL;
+  double highest = 0;
+  for (const Series& one : series) {
+    for (const auto& [place, up] : one.points) {
+      lowest = std::fmin(lowest, up);
+      highest = std::fmax(highest, up);
+    }
+  }
+  // A narrower range would make chance look like an effect.
+  ChartFrame frame(x_title, y_title, ChartAxis(choices), ChartAxis(highest, std::min(lowest, 0.95 * highest)));
+  for (auto one = series.rbegin(); one != series.rend(); ++one) {
+    frame.name(*one);
+    frame.line(*one);
   }
   return frame.finish();
 }
@@ -134,7 +163,7 @@ std::string chart(const std::string& x_title, const std::string& y_title, const 
     cells = std::max(cells, map.columns[i].size());
   }
   const double end = map.column_width * static_cast<double>(map.columns.size());
-  ChartFrame frame(x_title, y_title, end, map.cell_height * static_cast<double>(cells));
+  ChartFrame frame(x_title, y_title, ChartAxis(end), ChartAxis(map.cell_height * static_cast<double>(cells)));
   const double width = map.column_width * static_cast<double>(together);
   for (int column = 0; column < std::ssize(columns); ++column) {
     const std::vector<double>& values = columns[column];

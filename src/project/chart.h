@@ -20,6 +20,10 @@ struct Series {
 // Both axes start at 0.
 std::string chart(const std::string& x_title, const std::string& y_title, const std::vector<Series>& series);
 
+// A point's x is its place among the choices, from 0. The other axis covers only the range of the points.
+std::string chart_by_choice(const std::string& x_title, const std::vector<std::string>& choices,
+                            const std::string& y_title, const std::vector<Series>& series);
+
 // Columns side by side from 0, each of cells from 0 up. A cell's shade is its share of the largest in its column.
 // Where there are too many columns to see, neighbours are added up.
 struct HeatMap {

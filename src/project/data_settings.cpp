@@ -85,7 +85,8 @@ AntennaArray read_array(Value table) {
       {"shape", [&](Value value) { array.shape = choose(value.text(), ArrayShape::kLinear, "shape"); }},
       {"spacing", [&](Value value) { array.spacing = value.number(0.01, 10); }},
       {"heading", [&](Value value) { array.heading = value.number(-360, 360); }},
-      {"alike", [&](Value value) { array.alike = value.flag(); }},
+      {"realign", [&](Value value) { array.realign = value.flag(); }},
+      {"resteer", [&](Value value) { array.resteer = value.flag(); }},
   });
   if (array.spacing == 0) fail("it needs the spacing of neighbouring antennas, in wavelengths");
   return array;
@@ -201,8 +202,9 @@ void write_data_tables(const DataSettings& data, const Path& folder, SettingsWri
   out.quoted("hop", data.hop.value_or(""));
   out.quoted("units", data.units);
   if (const std::optional<AntennaArray>& array = data.array) {
-    out.plain("array", fmt::format(R"({{ shape = "{}", spacing = {}, heading = {}, alike = {} }})",
-                                   name_of(array->shape), array->spacing, array->heading, array->alike));
+    out.plain("array",
+              fmt::format(R"({{ shape = "{}", spacing = {}, heading = {}, resteer = {}, realign = {} }})",
+                          name_of(array->shape), array->spacing, array->heading, array->resteer, array->realign));
   }
   out.table("split");
   out.quoted("by", name_of(data.split.by));

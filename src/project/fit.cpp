@@ -8,9 +8,9 @@
 #include "features/extraction.h"
 #include "nn/reduce.h"
 #include "passes/passes.h"
+#include "project/array_training.h"
 #include "project/mistakes.h"
 #include "project/sound.h"
-#include "project/turned_copies.h"
 #include "train/fine_tuning.h"
 
 namespace smidge {
@@ -121,8 +121,8 @@ Fit fit(const Project& project, Design design, const Dataset& dataset, const Spl
   if (dataset.task == Task::kAnomaly && !project.augmentation.empty())
     fail("a detector learns what is normal from the recordings as they are; remove [augment]");
   if (dataset.task == Task::kAnomaly) return fit_detector(project, std::move(design), dataset, split);
-  if (project.array && project.array->alike) {
-    const TurnedCopies turned = with_turned_copies(dataset, split, project.reading.resolution);
+  if (project.array && (project.array->resteer || project.array->realign)) {
+    const ArrayTraining turned = array_training(*project.array, dataset, split, project.reading.resolution);
     Project once = project;
     once.array.reset();
     return fit(once, std::move(design), turned.dataset, turned.split, to_integers);

@@ -62,6 +62,7 @@ void read_rules(Value table, Rules& rules, Variables& variables) {
       {"repeats", [&](Value value) { rules.repeats = static_cast<int>(value.integer(1, 1000)); }},
       {"finalists", [&](Value value) { rules.finalists = value.integer(1, kMostCandidates); }},
       {"exhaustive", [&](Value value) { rules.exhaustive = value.flag(); }},
+      {"sweep", [&](Value value) { rules.sweep = value.flag(); }},
       {"minimize", [&](Value value) { rules.minimize = choose(value.text(), Aim::kFlash, "cost"); }},
       {"tolerance", [&](Value value) { rules.tolerance = parse_share(value.text()); }},
       {"thresholds", read_thresholds},
@@ -149,9 +150,11 @@ class GridReader {
   std::vector<Choice> combine(bool of_target) {
     std::vector<Axis> axes = axes_;
     std::erase_if(axes, [&](const Axis& axis) { return is_of_target(axis.path) != of_target; });
+    const bool sweeps = rules_.sweep && !of_target;
     size_t count = 1;
     for (const Axis& axis : axes) {
-      if ((count *= axis.items.size()) > kMostCandidates)
+      count = sweeps ? count + axis.items.size() - 1 : count * axis.items.size();
+      if (count > kMostCandidates)
         fail("{}: its lists make over {} candidates; shorten them", file_.string(), with_commas(kMostCandidates));
     }
     std::vector<Choice> choices;
@@ -160,9 +163,13 @@ class GridReader {
       Choice choice;
       Replacements picks = firsts_;
       size_t period = count;
+      size_t swept = 0;
       for (const Axis& axis : axes) {
-        period /= axis.items.size();
-        choice.values.push_back(for_people(picks[axis.path] = axis.items[number / period % axis.items.size()]));
+        const size_t size = axis.items.size();
+        const size_t item =
+            sweeps ? (number > swept && number < swept + size ? number - swept : 0) : number / (period /= size) % size;
+        swept += size - 1;
+        choice.values.push_back(for_people(picks[axis.path] = axis.items[item]));
       }
       choice.settings = resolve(picks);
       std::erase_if(choice.settings, [&](const auto& entry) { return is_of_target(entry.first) != of_target; });

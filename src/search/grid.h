@@ -21,6 +21,7 @@ struct Rules {
   int repeats = 3;
   size_t finalists = 0;  // 0 chooses by the size of the grid
   bool exhaustive = false;
+  bool sweep = false;  // the first candidate, and those that differ from it in one setting
   Aim minimize = Aim::kTime;
   double tolerance = 0.005;  // the share of the best score that a cheaper model may give up
   std::vector<double> thresholds = {0.99};

@@ -91,7 +91,11 @@ class Worker {
       fail("training diverged; lower learning_rate under [train]");
     outcome_.metrics = metrics_of(score(project_.task, outputs, windows, none_among(best.design.labels)));
     if (!best.trained.epochs.empty()) outcome_.loss = best.best_epoch().validation_loss;
-    if (in_full) model_ = serialize_model({graph, signal_for(project_, variant_.dataset, best.design)});
+    if (!in_full) return;
+    for (const Baseline& baseline : classical_baselines(project_, variant_.dataset, windows, variant_.window))
+      outcome_.baselines.emplace_back(baseline.name,
+                                      is_quantity(project_.task) ? baseline.scores.rmse : baseline.scores.accuracy);
+    model_ = serialize_model({graph, signal_for(project_, variant_.dataset, best.design)});
   }
 
   void cost() {

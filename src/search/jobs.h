@@ -39,6 +39,7 @@ struct Outcome {
   Texts features;
   Texts layers;
   Metrics metrics;
+  Metrics baselines;  // the accuracy or RMSE of each classical method
   double loss = 0;
   FormCost whole;
   FormCost stream;

@@ -58,6 +58,7 @@ Json report_of(const Results& results, size_t index) {
   }
   for (const Repeat& repeat : entry.repeats)
     report["repeats"].emplace_back(report_of(repeat.outcome.metrics))["seed"] = repeat.seed;
+  if (!entry.latest.baselines.empty()) report["baselines"] = report_of(entry.latest.baselines);
   if (!entry.failures.empty()) report["failed_repeats"] = entry.failures;
   for (size_t target = 0; target < entry.costs.size(); ++target)
     report["costs"][results.targets[target].name] = report_of(entry.costs[target]);

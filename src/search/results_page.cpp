@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "project/html.h"
+#include "search/effects.h"
 #include "search/results.h"
 
 namespace smidge::search {
@@ -145,6 +146,12 @@ class ParetoPlot {
 
 std::string results_page(const Results& results) {
   std::string page = page_start("Search for " + results.targets[0].name, summary_of(results));
+  for (const Effect& effect : effects_of(results)) {
+    page += section("By " + escaped(results.axes[effect.axis]),
+                    "The other settings are those of the chosen model. The costs are modelled, on " +
+                        escaped(results.targets[0].name) + ".",
+                    effect_chart(results, effect) + table(effect_rows(results, effect)));
+  }
   page += section("Finalists",
                   "Their integer models, as the mean over the seeds and its range. In the plots the ring marks the "
                   "recommended one.",

@@ -28,8 +28,10 @@ class Search {
   Results run() {
     prepare();
     Indices queue = size_up();
-    const size_t wanted = rules_.finalists > 0 ? rules_.finalists : std::clamp<size_t>(queue.size() / 16, 4, 24);
-    if (rules_.exhaustive) {
+    size_t wanted = rules_.finalists > 0 ? rules_.finalists : std::clamp<size_t>(queue.size() / 16, 4, 24);
+    if (rules_.sweep) wanted = queue.size();
+    const bool trains_all = rules_.exhaustive || rules_.sweep;
+    if (trains_all) {
       train_in_full(queue, rules_.repeats);
       sort_by_promise(queue);
     } else {
@@ -38,7 +40,7 @@ class Search {
     // A finalist that turns out to break a limit gives its place to the next in line.
     for (size_t fitting = 0; fitting < wanted && !queue.empty();) {
       Indices finalists = take_first(queue, wanted - fitting);
-      if (!rules_.exhaustive) train_in_full(finalists, rules_.repeats);
+      if (!trains_all) train_in_full(finalists, rules_.repeats);
       measure_costs(finalists);
       fitting += finalists.size();
     }
@@ -260,6 +262,8 @@ class Search {
       destination.front.clear();
       for (const size_t position : pareto_front(points)) destination.front.push_back(fitting[position]);
       destination.pick = points.empty() ? std::nullopt : std::optional(fitting[recommend(points, rules_.tolerance)]);
+      // A sweep may make the task itself easier, so its best score is no reason to choose.
+      if (rules_.sweep && !fitting.empty()) destination.pick = fitting[0];
     }
   }
 

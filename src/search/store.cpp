@@ -10,8 +10,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FormCost, cycles, wait_cycles, longest_call, 
 
 namespace search {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Outcome, error, weights, work, features, layers, metrics, loss, whole, stream,
-                                   decision_seconds, summary)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Outcome, error, weights, work, features, layers, metrics, baselines, loss, whole,
+                                   stream, decision_seconds, summary)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Span, begin, end, side)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Sides, method, recordings, groups, notes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Job, step, settings, fingerprint, shortening, model)
