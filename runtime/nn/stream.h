@@ -90,6 +90,12 @@ SMIDGE_INLINE void copy_row(const T* from, T* to) {
   }
 }
 
+// 2^-x in Q14, for x from 0 up in Q8. Between whole numbers it is a parabola that is exact at the middle.
+SMIDGE_INLINE int32_t halvings(int32_t octaves) {
+  const int32_t fraction = octaves & 255;
+  return octaves < 15 * 256 ? (16384 - ((fraction * (11003 - 11 * fraction)) >> 8)) >> (octaves >> 8) : 0;
+}
+
 // How far a logit lies below the largest, in 1/256 of its steps.
 template <class T>
 SMIDGE_INLINE auto steps_below(T largest, T logit) {
@@ -109,10 +115,7 @@ SMIDGE_INLINE int32_t confidence_percent(const T* logits, int32_t count, const M
   const T largest = logits[index_of_largest(logits, count)];
   uint32_t sum = 0;  // Q14
   for (int32_t i = 0; i < count; ++i) {
-    const int32_t octaves = rescale(steps_below(largest, logits[i]), octaves_per_step);  // Q8
-    const int32_t fraction = octaves & 255;
-    // A parabola through 2^-f at f = 0, 1/2 and 1.
-    if (octaves < 15 * 256) sum += (16384 - ((fraction * (11003 - 11 * fraction)) >> 8)) >> (octaves >> 8);
+    sum += halvings(rescale(steps_below(largest, logits[i]), octaves_per_step));
   }
   int32_t percent = 100;  // counted down, because small cores have no divider
   while (percent > 0 && (2 * percent - 1) * sum > 200U << 14) --percent;

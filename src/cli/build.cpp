@@ -26,6 +26,7 @@ void build_and_save(const BuildOptions& options, Output& output) {
     project.core = board->core.name;
   }
   project.goal = options.target.goal.value_or(project.goal);
+  project.tunable |= options.target.tunable;
   check_writable(options.folder);
 
   const Build result = build(project, [](const std::string& stage) { fmt::print(stderr, "{}\n", stage); });

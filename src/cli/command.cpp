@@ -47,11 +47,12 @@ void TargetOptions::declare(Command& command) {
                    [=](const std::string& name) { set(bare_core(name)); });
   command.optional("--optimize", "GOAL", "balanced (the default), speed, size or ram",
                    [this](const std::string& name) { goal = choose(name, Goal::kRam, "goal"); });
+  command.flag("--tunable", "Let the device retune a classifier's last layer", tunable);
 }
 
 Target TargetOptions::required() const {
   if (!board) throw UsageError("give a --board or a --core; smidge boards lists them");
-  return {*board, goal.value_or(Goal::kBalanced)};
+  return {*board, goal.value_or(Goal::kBalanced), tunable};
 }
 
 void ModelOptions::declare(Command& command) {

@@ -77,10 +77,11 @@ int64_t parse_whole(const std::string& text, int64_t low, int64_t high);
 // A project file, or a folder that holds a project.toml.
 std::optional<Path> project_file_of(const Path& source);
 
-// --board, --core and --optimize.
+// --board, --core, --optimize and --tunable.
 struct TargetOptions {
   std::optional<Board> board;
   std::optional<Goal> goal;
+  bool tunable = false;
 
   void declare(Command& command);
   [[nodiscard]] Target required() const;

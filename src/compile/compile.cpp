@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "compile/directions.h"
 #include "compile/meter.h"
+#include "compile/retuning.h"
 #include "compile/stream.h"
 
 namespace smidge {
@@ -27,11 +28,15 @@ Firmware compile(const Model& model, const CompileSettings& settings) {
   check_firmware_name(name);
   const Graph graph = simplify(model.graph, settings.observe);
   Source source(name);
-  Schedule schedule = make_schedule(graph, settings.target, "state->memory.bytes", std::nullopt, source);
+  const Retuning retuning(graph, model.signal, settings.target);
+  const std::string memory = "state->memory.bytes";
+  Schedule schedule =
+      retuning.schedule(graph, memory, fmt::format("{} + {}", memory, retuning.bytes()), std::nullopt, source);
 
   const std::string state = name + "_state* state";
   const std::string unused = "  static_cast<void>(state);\n";
-  source.define("void", "reset", state, unused);
+  source.define("void", "reset", state, unused + retuning.forget(memory));
+  retuning.define("", state, memory, source);
   for (size_t i = 0; i < graph.inputs.size(); ++i) {
     source.define(fmt::format("{}_{}_t*", name, port_name("input", i)), port_name("input", i), state,
                   fmt::format("  return {};\n", schedule.addresses[graph.inputs[i]]));
@@ -46,7 +51,8 @@ Firmware compile(const Model& model, const CompileSettings& settings) {
   Firmware firmware{.name = name,
                     .board = settings.target.board,
                     .layers = std::move(schedule.layers),
-                    .state_bytes = schedule.bytes};
+                    .state_bytes = retuning.bytes() + schedule.bytes,
+                    .retuning_declarations = retuning.declarations(model.signal.has_value())};
   if (model.signal) firmware.stream_bytes = write_stream(graph, *model.signal, settings.target, source);
   write_directions(model, source);
   if (const std::optional<MeterPlan> meter = plan_meter(model)) write_meter(*meter, source);

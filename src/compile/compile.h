@@ -23,6 +23,7 @@ struct Firmware {
   std::vector<LayerPlan> layers;
   int64_t state_bytes = 0;
   int64_t stream_bytes = 0;  // 0 if it has no streaming form
+  std::string retuning_declarations;
 };
 
 // Fails unless the name can start a C identifier.

@@ -43,6 +43,7 @@ class HeaderWriter {
     write_whole_form();
     if (model_.signal) write_streaming_form(*model_.signal);
     add(direction_declarations(model_));
+    add(firmware_.retuning_declarations);
     add(meter_declarations(model_));
     add("#ifdef __cplusplus\n}}\n#endif\n\n#endif\n");
     return text_;

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "compile/listening.h"
+#include "compile/retuning.h"
 #include "compile/row_history.h"
 #include "compile/schedule.h"
 #include "graph/encoding.h"
@@ -91,7 +92,8 @@ class StreamWriter {
       decide = lanes.decide;
       reset = lanes.reset;
     } else {
-      decide = gate_.decide(decide_code(rows.back()), signal_, output_) + "  " + rows.back().slide();
+      decide = retuning_.skip_decision(retuned_) + gate_.decide(decide_code(rows.back()), signal_, output_) + "  " +
+               rows.back().slide();
     }
     // The last rows may be complete a few samples early, so decisions go by the count of samples.
     push = fmt::format(
@@ -99,7 +101,12 @@ class StreamWriter {
         "  if (--{3} != 0) return false;\n  {3} = {4};\n  {5} = 1;\n{6}  return true;\n",
         address_in(kMemory, Type::kUint8, shared_.bytes()), push, advance, countdown, signal_.hop, decided_, decide);
     const std::string& name = source_.name();
-    source_.define("void", "stream_reset", name + "_stream* stream", shared_.reset() + gate_.reset() + reset);
+    reset = shared_.reset() + gate_.reset() + reset;
+    source_.define("void", "stream_reset", name + "_stream* stream", retuning_.forget(retuned_) + reset);
+    if (target_.tunable) {
+      source_.define("void", "stream_resume", name + "_stream* stream", retuning_.skip_decision(retuned_) + reset);
+      retuning_.define("stream_", name + "_stream* stream", retuned_, source_);
+    }
     source_.define("bool", "push", fmt::format("{0}_stream* stream, const {0}_input_t* sample", name), push);
     define_block_push(rows[0], countdown, gate_, source_);
     gate_.define_setter(source_);
@@ -123,8 +130,7 @@ class StreamWriter {
   }
 
   // The streamed layers' scratch and the deciding layers' tensors are never in use together, so all lie at `work`.
-  std::string run_code(const Graph& part, const std::string& input, const std::string& output) {
-    const Schedule schedule = make_schedule(part, target_, "work", input, source_);
+  std::string run_code(const Graph& part, const Schedule& schedule, const std::string& output) {
     work_bytes_ = std::max(work_bytes_, schedule.bytes);
     return fmt::format("{}  smidge::nn::copy({}, {}, {});\n", schedule.calls, part.output().count(),
                        schedule.addresses[part.outputs[0]], output);
@@ -132,7 +138,7 @@ class StreamWriter {
 
   std::string row_code(Block& block, const Stage& stage, const std::string& input, const std::string& output) {
     const Graph row = one_row_of(graph_, stage);
-    if (row.nodes.size() > 1) return run_code(row, input, output);
+    if (row.nodes.size() > 1) return run_code(row, make_schedule(row, target_, "work", input, source_), output);
     const std::vector<Variant> variants = variants_of(row, row.nodes[0], target_);
     const Variant& variant = *std::ranges::min_element(variants, {}, &Variant::cycles);
     work_bytes_ = std::max<int64_t>(work_bytes_, variant.scratch);
@@ -158,7 +164,7 @@ class StreamWriter {
     const ptrdiff_t streamed = stages_.empty() ? 0 : &stages_.back().nodes.back() + 1 - graph_.nodes.data();
     rest.nodes.erase(rest.nodes.begin(), rest.nodes.begin() + streamed);
     rest.inputs = {input_of(stages_.size())};
-    return run_code(rest, cut.values(), output_);
+    return run_code(rest, retuning_.schedule(rest, retuned_, "work", cut.values(), source_), output_);
   }
 
   struct Lanes {
@@ -238,6 +244,8 @@ class StreamWriter {
   Source& source_;
   std::span<const Stage> stages_;
   Block shared_{kMemory, alignment_of(graph_)};
+  Retuning retuning_{graph_, signal_, target_};
+  std::string retuned_ = shared_.reserve(Type::kUint8, retuning_.bytes());
   GateWriter gate_{graph_, has_gate(graph_, signal_) ? shared_.reserve(Type::kInt32, nn::kGateBytes) : ""};
   std::string decided_;
   std::string output_;

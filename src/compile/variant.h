@@ -19,6 +19,7 @@ const char* name_of(Goal goal);
 struct Target {
   Board board;
   Goal goal = Goal::kBalanced;
+  bool tunable = false;  // the device can retune the last layer
 };
 
 // A lead that no output can have.

@@ -173,7 +173,7 @@ void check_learnable(const Dataset& dataset) {
 void check_size_early(const Design& design, const Target& target, const Budget& budget) {
   const Quantized twin = quantize(design.network, {design.some_inputs.begin(), design.some_inputs.end()},
                                   {.precision = Precision::kInt8, .input = design.front_end.output()});
-  check_could_fit(compile({attach(design.front_end, twin.graph)}, {{target.board, Goal::kRam}}), budget,
+  check_could_fit(compile({attach(design.front_end, twin.graph)}, {{target.board, Goal::kRam, target.tunable}}), budget,
                   is_for_sound(design.front_end));
 }
 

@@ -58,6 +58,7 @@ void read_target(Value table, Project& project) {
       {"core", [&](Value value) { project.core = bare_core(value.text()).core.name; }},
       {"name", [&](Value value) { check_firmware_name(project.name = value.text()); }},
       {"optimize", [&](Value value) { project.goal = choose(value.text(), Goal::kRam, "goal"); }},
+      {"tunable", [&](Value value) { project.tunable = value.flag(); }},
       {"max_flash", [&](Value value) { project.budget.flash_bytes = parse_bytes(value.text()); }},
       {"max_ram", [&](Value value) { project.budget.ram_bytes = parse_bytes(value.text()); }},
   });
@@ -105,7 +106,7 @@ Project read_project(const Path& file) {
 }
 
 Target target_of(const Project& project) {
-  return {project.board.empty() ? bare_core(project.core) : find_board(project.board), project.goal};
+  return {project.board.empty() ? bare_core(project.core) : find_board(project.board), project.goal, project.tunable};
 }
 
 std::string write_project(const Project& project, const Path& folder) {
@@ -144,6 +145,7 @@ std::string write_project(const Project& project, const Path& folder) {
   project.board.empty() ? out.quoted("core", project.core) : out.quoted("board", project.board);
   out.quoted("name", project.name);
   out.quoted("optimize", name_of(project.goal));
+  out.plain("tunable", project.tunable, project.tunable);
   out.plain("max_flash", project.budget.flash_bytes, project.budget.flash_bytes > 0);
   out.plain("max_ram", project.budget.ram_bytes, project.budget.ram_bytes > 0);
   return out.text();

@@ -39,6 +39,7 @@ struct Project : DataSettings {
   std::string core = "m4";  // used if there is no board
   std::string name = "model";
   Goal goal = Goal::kBalanced;
+  bool tunable = false;
   Budget budget;
 };
 
