@@ -34,10 +34,16 @@ struct MeterReading {
   int32_t mean;
 };
 
-// In Q14, to within 0.0012. A turn is 2^32. It is a parabola, bent once more.
-SMIDGE_INLINE int32_t sine_of_turn(uint32_t turn) {
+// A sine made of two parabolas, in Q14. A turn is 2^32. Its fundamental is 3.2 % too large, and its third harmonic is a
+// 27th of that fundamental.
+SMIDGE_INLINE int32_t rough_sine(uint32_t turn) {
   const int32_t x = static_cast<int32_t>(turn) >> 16;
-  const int32_t y = (x * (32768 - (x < 0 ? -x : x))) >> 14;
+  return (x * (32768 - (x < 0 ? -x : x))) >> 14;
+}
+
+// The same bent once more, to within 0.0012.
+SMIDGE_INLINE int32_t sine_of_turn(uint32_t turn) {
+  const int32_t y = rough_sine(turn);
   return y - ((((y * (16384 - (y < 0 ? -y : y))) >> 14) * 3686) >> 14);
 }
 
@@ -80,8 +86,9 @@ class Meter {
     const auto product = [&](int32_t sine) {
       return static_cast<Sum>(sizeof(T) == 2 ? filtered * sine : multiply_wide(filtered, sine)) >> period_bits_;
     };
-    in_phase_ += product(sine_of_turn(phase_ + kQuarterTurn));
-    quadrature_ -= product(sine_of_turn(phase_));
+    in_phase_ += product(rough_sine(phase_ + kQuarterTurn));
+    quadrature_ -= product(rough_sine(phase_));
+    swing_ += filtered < 0 ? -Sum{filtered} : filtered;
     sum_ += sample;
     phase_ += phase_step_;
   }
@@ -98,9 +105,13 @@ class Meter {
 
   SMIDGE_INLINE void enter(const MeterBand& band) {
     if (held_to(band, frequency_) == frequency_) return;
-    frequency_ = (band.low + band.high) >> 1;
-    weight_ = last_size_ = 0;
+    go_to_middle(band);
     start_period(band);
+  }
+
+  SMIDGE_INLINE void go_to_middle(const MeterBand& band) {
+    frequency_ = (band.low + band.high) >> 1;
+    weight_ = last_size_ = misses_ = 0;
   }
 
   __attribute__((noinline)) void start_period(const MeterBand& band) {
@@ -109,7 +120,7 @@ class Meter {
     phase_step_ = UINT32_MAX / static_cast<uint32_t>(period_);
     filter_bits_ = band.filter_bits;
     phase_ = 0;
-    in_phase_ = quadrature_ = sum_ = 0;
+    in_phase_ = quadrature_ = swing_ = sum_ = 0;
   }
 
   // value * part / whole, to 15 bits, and no more than the value.
@@ -130,9 +141,12 @@ class Meter {
     const auto x = static_cast<int32_t>(in_phase_ >> dropped);
     const auto y = static_cast<int32_t>(quadrature_ >> dropped);
     const uint32_t angle = static_cast<uint32_t>(angle_of(x, y)) * (UINT32_MAX / kFullTurn);
-    const Sum length = weigh(x, sine_of_turn(angle + kQuarterTurn)) + weigh(y, sine_of_turn(angle));
-    const Sum size = half_mean(length * (Sum{4} << dropped));  // the filtered amplitude, in Q12
-    correct_frequency(memory, band, size, angle);
+    const Sum length =
+        (weigh(x, sine_of_turn(angle + kQuarterTurn)) + weigh(y, sine_of_turn(angle))) * (Sum{4} << dropped);
+    const Sum size = half_mean(length);                                     // the filtered amplitude, in Q12
+    const int32_t drift = static_cast<int32_t>(angle - last_angle_) >> 16;  // a turn is 2^16
+    last_angle_ = angle;
+    correct_frequency(memory, band, size, drift);
 
     averaged_ = (averaged_ < memory ? averaged_ : memory) + period_;
     amplitude_ += share_of(undo_filter(size) - amplitude_, period_, averaged_);
@@ -140,23 +154,29 @@ class Meter {
     const Sum level = mean_ >> kMeanBits;
     const Sum above = half_mean((sum_ - level * period_) * (1 << (kMeanBits + 1 - period_bits_)));
     mean_ += share_of(above - (mean_ & ((1 << kMeanBits) - 1)), period_, averaged_);
+
+    // At the bottom of an octave the phasor can cling to half the frequency: its sum then has under two thirds of what
+    // the filter lets through. At the top it can cling to the second harmonic, and its angle swings from turn to turn.
+    const bool is_below = 3 * frequency_ < 2 * band.high && length >> (14 - period_bits_) < swing_ >> 1;
+    const bool is_above = 4 * frequency_ > 7 * band.low && (drift < -16384 || drift > 16384);
+    misses_ = is_below || is_above ? misses_ + 1 : 0;
+    if (misses_ == 2) go_to_middle(band);
     start_period(band);
   }
 
   // A faint turn's angle says little, so each pair of turns weighs as much as the smaller of them.
-  SMIDGE_INLINE void correct_frequency(int32_t memory, const MeterBand& band, Sum size, uint32_t angle) {
+  SMIDGE_INLINE void correct_frequency(int32_t memory, const MeterBand& band, Sum size, int32_t drift) {
     const int32_t length = 1 << filter_bits_;
     // In half samples, between the middles of the two turns. A filter delays by half its length.
     const int32_t apart = period_ - length + last_lead_;
     const Sum weight = (size < last_size_ ? size : last_size_) >> 7;
     if (weight > 0 && apart > 1) {
-      const auto turns = static_cast<uint32_t>(65536 + (static_cast<int32_t>(angle - last_angle_) >> 16));
+      const auto turns = static_cast<uint32_t>(65536 + drift);
       const auto measured = static_cast<int32_t>((turns << (kFrequencyBits - 15)) / static_cast<uint32_t>(apart));
       weight_ += weight - share_of(weight_, period_, memory + period_);
       frequency_ = held_to(band, frequency_ + static_cast<int32_t>(share_of(measured - frequency_, weight, weight_)));
     }
     last_size_ = size;
-    last_angle_ = angle;
     last_lead_ = period_ + length;
   }
 
@@ -164,13 +184,14 @@ class Meter {
   [[nodiscard]] SMIDGE_INLINE Sum undo_filter(Sum size) const {
     const uint32_t cycles = static_cast<uint32_t>(frequency_) << filter_bits_;
     const int32_t sine = sine_of_turn(cycles << (30 - kFrequencyBits));
-    constexpr uint32_t kPi = 804;  // Q8
+    constexpr uint32_t kPi = 779;  // in Q8, and less the rough sine's excess
     return share_of(size, static_cast<int32_t>((cycles >> 8) * kPi >> 10), ((sine * sine) >> 10) + 1);
   }
 
   MeterReading reading_;
   Sum in_phase_;
   Sum quadrature_;
+  Sum swing_;  // the sum of the filtered magnitudes
   Sum sum_;
   uint32_t phase_;
   uint32_t phase_step_;
@@ -183,6 +204,7 @@ class Meter {
   int32_t frequency_;
   uint32_t last_angle_;
   int32_t last_lead_;
+  int32_t misses_;
   int32_t averaged_;  // the samples behind the amplitude and the mean
   Sum last_size_;
   Sum weight_;  // of the turns behind the frequency

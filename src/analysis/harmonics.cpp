@@ -181,7 +181,7 @@ double strongest_frequency(std::span<const float> samples, double low, double hi
 }
 
 HarmonicFit fit_harmonics(std::span<const float> samples, double low, double high, int most_harmonics) {
-  constexpr size_t kMostCandidates = 4;
+  constexpr size_t kMostCandidates = 8;
   const Centred signal(samples);
   if (std::ranges::min(samples) == std::ranges::max(samples)) return {.mean = signal.mean};
   const std::vector<SpectralPeak> peaks = spectral_peaks(signal, low, high);

@@ -82,6 +82,9 @@ FundamentalSettings read_fundamental(const SettingValue& table) {
     for (const std::string& edge : value.texts()) settings.edges.push_back(parse_rate(edge));
     if (std::ranges::adjacent_find(settings.edges, std::greater_equal()) != settings.edges.end())
       fail("each must be higher than the one before");
+    const auto is_too_wide = [](double low, double high) { return high > 2.5 * low; };
+    if (std::ranges::adjacent_find(settings.edges, is_too_wide) != settings.edges.end())
+      fail("each may be at most 2.5 times the one before, since a band's filter passes about an octave");
   };
   table.apply({{"edges", read_edges},
                {"names", [&](const SettingValue& value) { settings.names = value.texts(); }},

@@ -51,7 +51,7 @@ constexpr double kFundamentalBin = 0.025;
 std::vector<double> fundamental_counts(const SeaState& state);
 double fundamental_quantile(const SeaState& state, double share);
 
-// As 2005-07-01T00:30:00Z. Empty if the log has no clock.
+// As 2005-07-01T00:30:00.000Z. Empty if the log has no clock.
 std::string time_in(const WaveLog& log, double seconds);
 
 std::string waves_page(const WaveSurvey& survey);
