@@ -42,45 +42,47 @@ bool find_checksum(const SlotHeader& header, const Fetch& fetch, uint32_t& check
 }
 
 struct NewestSlot {
-  bool was_read;  // false if the storage failed, and nothing is known
-  bool exists;
-  uint32_t slot;
-  uint32_t sequence;
+  bool exists = false;
+  uint32_t slot = 1;
+  uint32_t sequence = 0;
 };
 
-inline NewestSlot find_newest_slot(const Storage& storage, uint32_t version, uint32_t bytes) {
-  NewestSlot newest{true, false, 1, 0};
+// False if the storage fails, and nothing is known.
+inline bool find_newest_slot(const Storage& storage, uint32_t version, uint32_t bytes, NewestSlot& newest) {
   for (uint32_t slot = 0; slot < 2; ++slot) {
     const auto fetch = [&](uint32_t offset, uint8_t* to, uint32_t count) {
       return storage.read(storage.context, slot, sizeof(SlotHeader) + offset, to, count);
     };
     SlotHeader header;
     uint32_t checksum = 0;
-    if (!storage.read(storage.context, slot, 0, &header, sizeof header)) return {false, false, 0, 0};
+    if (!storage.read(storage.context, slot, 0, &header, sizeof header)) return false;
     if (header.version != version || header.bytes != bytes) continue;
-    if (!find_checksum(header, fetch, checksum)) return {false, false, 0, 0};
+    if (!find_checksum(header, fetch, checksum)) return false;
     const bool is_newer = !newest.exists || static_cast<int32_t>(header.sequence - newest.sequence) > 0;
-    if (checksum == header.checksum && is_newer) newest = {true, true, slot, header.sequence};
+    if (checksum == header.checksum && is_newer) newest = {true, slot, header.sequence};
   }
-  return newest;
+  return true;
 }
 
 // True once the save has been read back whole. Whatever happens, the save before it is untouched.
 inline bool save(const Storage& storage, uint32_t version, const void* state, uint32_t bytes) {
-  const NewestSlot before = find_newest_slot(storage, version, bytes);
-  if (!before.was_read) return false;
+  NewestSlot before;
+  if (!find_newest_slot(storage, version, bytes, before)) return false;
   // Volatile, so that the compiler does not call memcpy, which firmware may lack.
   const auto fetch = [&](uint32_t offset, volatile uint8_t* to, uint32_t count) {
     for (uint32_t i = 0; i < count; ++i) to[i] = static_cast<const uint8_t*>(state)[offset + i];
     return true;
   };
-  SlotHeader header{version, bytes, before.sequence + 1, 0};
+  SlotHeader header;  // a list that ends in 0 would call memset
+  header.version = version;
+  header.bytes = bytes;
+  header.sequence = before.sequence + 1;
   find_checksum(header, fetch, header.checksum);
   const uint32_t slot = 1 - before.slot;
   if (!storage.write(storage.context, slot, 0, &header, sizeof header)) return false;
   if (!storage.write(storage.context, slot, sizeof header, state, bytes)) return false;
-  const NewestSlot after = find_newest_slot(storage, version, bytes);
-  return after.exists && after.slot == slot;
+  NewestSlot after;
+  return find_newest_slot(storage, version, bytes, after) && after.exists && after.slot == slot;
 }
 
 enum class Restored : uint8_t {
@@ -90,8 +92,8 @@ enum class Restored : uint8_t {
 };
 
 inline Restored restore(const Storage& storage, uint32_t version, void* state, uint32_t bytes) {
-  const NewestSlot newest = find_newest_slot(storage, version, bytes);
-  if (!newest.exists) return Restored::kNothing;
+  NewestSlot newest;
+  if (!find_newest_slot(storage, version, bytes, newest) || !newest.exists) return Restored::kNothing;
   return storage.read(storage.context, newest.slot, sizeof(SlotHeader), state, bytes) ? Restored::kWhole
                                                                                       : Restored::kSpoilt;
 }
