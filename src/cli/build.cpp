@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/command.h"
+#include "cli/learn.h"
 
 namespace smidge::cli {
 namespace {
@@ -19,6 +20,8 @@ struct BuildOptions {
 
 void build_and_save(const BuildOptions& options, Output& output) {
   const std::optional<Path> file = project_file_of(options.source);
+  if (file && forecast::is_forecast_project(*file))
+    return build_forecast(*file, options.overrides, options.folder, options.target, output);
   Project project = file ? read_project(*file) : Project{{.path = options.source}};
   for (const auto& override : options.overrides) override(project);
   if (const std::optional<Board>& board = options.target.board) {

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "cli/command.h"
+#include "cli/learn.h"
 
 namespace smidge::cli {
 namespace {
@@ -13,6 +14,7 @@ std::vector<Subcommand> all_commands() {
   return {
       {"build", "Train a model on recordings, and make verified firmware of it", build_command},
       {"search", "Try many models, and recommend the best that fits a board", search_command},
+      {"learn", "Replay logs to a forecaster that learns on the device, and make its firmware", learn_command},
       {"compile", "Write a model as source files for a board or core", compile_command},
       {"run", "Run a model on a recording, or on cases in a .npy file", run_command},
       {"eval", "Score a model on labelled recordings", eval_command},
@@ -22,6 +24,7 @@ std::vector<Subcommand> all_commands() {
       {"features", "Compute filters and features of a recording, as a device would", features_command},
       {"analyze", "Measure what recordings hold, as tables and plots", analyze_command},
       {"simulate", "Write simulated recordings", simulate_command},
+      {"table", "Fit line segments to the sigmoid's slope, and write them as a circuit", table_command},
       {"boards", "List the boards and cores", boards_command},
   };
 }

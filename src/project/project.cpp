@@ -14,7 +14,11 @@ using Value = const SettingValue&;
 
 void read_model(Value table, Project& project) {
   table.apply({
-      {"task", [&](Value value) { project.task = choose(value.text(), kLastTask, "task"); }},
+      {"task",
+       [&](Value value) {
+         if (lower_case(value.text()) == "forecast") fail("a forecast is made by smidge learn or smidge build");
+         project.task = choose(value.text(), kLastTask, "task");
+       }},
       {"detector",
        [&](Value value) { project.detector.kind = choose(value.text(), Detector::kAutoencoder, "detector"); }},
       {"false_alarms", [&](Value value) { project.detector.false_alarms = parse_share(value.text()); }},

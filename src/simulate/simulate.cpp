@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "simulate/air.h"
 
 namespace smidge {
 namespace {
@@ -45,7 +46,7 @@ std::string labels_file(const std::vector<LabelRow>& rows) {
 
 const std::vector<Simulator>& all_simulators() {
   static const std::vector<Simulator> simulators = {
-      array_simulator(), calls_simulator(), motion_simulator(), pump_simulator(), waves_simulator(),
+      air_simulator(), array_simulator(), calls_simulator(), motion_simulator(), pump_simulator(), waves_simulator(),
   };
   return simulators;
 }
