@@ -4,5 +4,6 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 scripts/build.sh --tests
+scripts/install_packages.sh iverilog yosys
 [ -d ../shared ] || echo "There is no ../shared folder, so the tests on real data and models will be skipped."
 ctest --preset release --parallel "$(nproc)" "$@"
