@@ -11,6 +11,7 @@ namespace smidge::learn {
 constexpr int32_t kLongestHorizon = 1024;
 constexpr int32_t kFullPace = 1 << 30;
 constexpr int32_t kLeastPace = kFullPace / 16;
+constexpr int32_t kLeastProportion = kUnit / 4;
 constexpr int32_t kDoubt = -(1 << 13);  // the lead that a net starts from
 
 // One channel at one horizon, with a net of its own.
@@ -124,7 +125,7 @@ SMIDGE_INLINE void watch_for_change(const Output& output, Head<Word>& head) {
   const bool is_far_worse = head.recent_error > head.recent_change + (head.recent_change >> 1);
   const bool has_lost_skill = (head.recent_error >> 12) * (usual_change >> 12) >
                               ((head.usual_error >> 12) + 2) * 3 * (head.recent_change >> 12);
-  if (__builtin_expect((is_far_worse || has_lost_skill) && head.pace < kFullPace / 2, 0)) {
+  if (__builtin_expect((is_far_worse || has_lost_skill) && head.pace < (kFullPace >> 1), 0)) {
     head.pace = kFullPace;
     head.lead = kDoubt;
     head.age = {256, 7};
@@ -164,7 +165,7 @@ template <class Word>
 SMIDGE_INLINE Word proportion_of(const Output& output, const Scaler<Word>* inputs) {
   if (output.level < 0) return kUnit;
   const Word proportion = kUnit + ((inputs[output.level].value * 3) >> 3);
-  return proportion < kUnit / 4 ? kUnit / 4 : proportion;
+  return proportion < kLeastProportion ? kLeastProportion : proportion;
 }
 
 template <class Word>

@@ -35,7 +35,7 @@ FileSet make_packages(const forecast::ForecastProject& project, const LearnOptio
 
 }  // namespace
 
-void learn_and_save(forecast::ForecastProject project, const LearnOptions& options, Output& output) {
+void learn_and_save(const forecast::ForecastProject& project, const LearnOptions& options, Output& output) {
   if (!options.folder.empty()) check_writable(options.folder);
   forecast::Results results;
   results.study = forecast::run_study(project);

@@ -16,7 +16,7 @@ struct LearnOptions {
   bool with_verilog = false;
 };
 
-void learn_and_save(forecast::ForecastProject project, const LearnOptions& options, Output& output);
+void learn_and_save(const forecast::ForecastProject& project, const LearnOptions& options, Output& output);
 
 // What `smidge build` does with a forecast: it trains on the host, and the firmware learns on from there. `apply` gives
 // the project the command's own settings.

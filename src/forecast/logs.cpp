@@ -23,7 +23,8 @@ std::vector<TimedRows> read_tables(const Path& path, const ReadSettings& setting
     Recording& rows = tables[i].rows;
     rows.path = files[i];
     if (tables[i].times.empty()) fail("{} holds no rows with a time; mend or exclude it", files[i].string());
-    if (rows.rate == 0) rows.rate = settings.rate > 0 ? settings.rate : settings.default_rate;
+    if (settings.rate > 0) rows.rate = settings.rate;
+    if (rows.rate == 0) rows.rate = settings.default_rate;
   });
   for (const TimedRows& table : tables) {
     if (table.rows.rate == 0 && !table.rows.rate_doubt.empty())

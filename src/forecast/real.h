@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cmath>
-#include <compare>
 
 #include "forecast/segments.h"
 
@@ -16,7 +15,9 @@ struct Real {
   explicit operator int32_t() const { return static_cast<int32_t>(value); }
   explicit operator double() const { return value; }
 
-  friend auto operator<=>(const Real&, const Real&) = default;
+  friend bool operator==(Real a, Real b) { return a.value == b.value; }
+  friend bool operator<(Real a, Real b) { return a.value < b.value; }
+  friend bool operator>(Real a, Real b) { return a.value > b.value; }
   friend Real operator-(Real a) { return -a.value; }
   friend Real operator+(Real a, Real b) { return a.value + b.value; }
   friend Real operator-(Real a, Real b) { return a.value - b.value; }
