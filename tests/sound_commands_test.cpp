@@ -61,8 +61,8 @@ int main(void) {
 })";
 
 TEST_F(PondAtNight, TheExampleFitsANodeAndItsFirmwareListens) {
-  const nlohmann::json report =
-      json_of({"build", SMIDGE_SOURCE_DIR "/examples/frogs/project.toml", "--epochs", "20", "-o", at("out")});
+  const Path example = Path(SMIDGE_SOURCE_DIR) / "examples/frogs/project.toml";
+  const nlohmann::json report = json_of({"build", example, "--epochs", "20", "-o", at("out")});
   EXPECT_GE(report["recording_accuracy"], 0.8);
   EXPECT_EQ(report["classes"][1]["label"], "none");
   EXPECT_EQ(report["training"]["thresholds"].size(), 4);

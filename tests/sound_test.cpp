@@ -110,7 +110,7 @@ TEST(Thresholds, FollowTheValidationDataOfEachClass) {
   Graph graph = float_network({}, 1, 2, 2);
   graph.nodes.back().inputs[1] = graph.add_tensor(float_constant({2, 2}, std::vector<float>{1, 0, 0, 1}));
   Dataset dataset{.recordings = {{.channels = 2}}, .labels = {"a", "b"}};
-  for (size_t i = 0; i < 40; ++i) {
+  for (size_t i = 0; i < 400; ++i) {
     const bool is_first = i % 2 == 0;
     dataset.recordings[0].samples.insert(dataset.recordings[0].samples.end(),
                                          {is_first ? 3.0F : 0.5F, is_first ? -4.0F : -1.5F});

@@ -36,8 +36,8 @@ void build_and_save(const BuildOptions& options, Output& output) {
   save_build(result, options.folder, !file);
   output.json = report_of(result);
   Summary summary = summary_of(result);
-  summary.emplace_back(
-      "Wrote", fmt::format("model.smidge, firmware/, report.html and report.json in {}", options.folder.string()));
+  summary.emplace_back("Wrote", fmt::format("model.smidge, {}report.html and report.json in {}",
+                                            result.is_for_host ? "" : "firmware/, ", options.folder.string()));
   output.text = to_text(summary);
 }
 

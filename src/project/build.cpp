@@ -65,6 +65,13 @@ Scores simple_baseline(const Project& project, const Dataset& dataset, const Spl
   return score_on(known.dataset, known.dataset.segments, unknown, unknown.segments, known.framing);
 }
 
+// A cross compiler would take hours over its source. With a limit on flash, it is refused as any other model is.
+bool is_for_host(const Design& design, const Target& target, const Budget& budget) {
+  constexpr int64_t kMostWeightsInFirmware = int64_t{1} << 23;
+  return target.board.flash == 0 && budget.flash_bytes == 0 && budget.ram_bytes == 0 &&
+         weights_in(design.network) > kMostWeightsInFirmware;
+}
+
 // Drops those for which `check` fails, or if that is all of them, fails as the first did.
 template <class Choice, class Check>
 void keep_passing(std::vector<Choice>& choices, size_t wanted, Check check) {
@@ -89,7 +96,9 @@ std::vector<Fit> fit_designs(const Project& project, const Dataset& dataset, con
                              const Target& target, const Tell& tell) {
   std::vector<Design> designs = make_designs(project, dataset, split, window);
   keep_passing(designs, cut_windows(dataset, split.validation, {window, window}).empty() ? 1 : designs.size(),
-               [&](const Design& design) { check_size_early(design, target, project.budget); });
+               [&](const Design& design) {
+                 if (!is_for_host(design, target, project.budget)) check_size_early(design, target, project.budget);
+               });
   std::vector<Fit> fits;
   for (Design& design : designs) {
     if (!fits.empty() && !could_beat(design, fits[0])) continue;
@@ -206,9 +215,15 @@ Build build(const Project& given, const Dataset& dataset, const std::function<vo
   std::vector<Fit> fits = fit_designs(project, dataset, split, window, target, tell);
   for (const Fit& each : fits) result.tried.push_back({each.design.features, each.best_epoch()});
   keep_passing(fits, 1, [&](const Fit& each) {
-    tell(fmt::format("Compiling for {} and checking on the emulator", target.board.title()));
     const Framing& framing = each.design.framing;
     result.model = {each.quantized.graph, signal_for(project, dataset, each.design)};
+    result.is_for_host = is_for_host(each.design, target, project.budget);
+    if (result.is_for_host) {
+      // It takes the place of any earlier build's header.
+      result.firmware = {project.name, target.board, {{project.name + ".h", "#error \"too large for firmware\"\n"}}};
+      return;
+    }
+    tell(fmt::format("Compiling for {} and checking on the emulator", target.board.title()));
     result.firmware = compile(result.model, {target, project.name});
     const std::vector<Example> cases = spread(cut_windows(dataset, split.test, framing), 64);
     result.profile = profile(result.model, result.firmware, encode_windows(result.model.graph.input(), cases));
@@ -227,6 +242,8 @@ Build build(const Project& given, const Dataset& dataset, const std::function<vo
         fmt::format("{} normal windows cannot show a false-alarm rate under {}, so expect about that",
                     result.train.windows, percent(1.0 / (result.train.windows + 1))));
   }
+  if (result.is_for_host)
+    result.notes.emplace_back("no microcontroller could hold this model, so it has no firmware; smidge run can use it");
   project.features = design.features;
   project.layers = design.layers;
   if (project.task != Task::kAnomaly)

@@ -49,6 +49,7 @@ struct Build {
   SideSummary test;
   std::vector<std::string> test_files;
   std::vector<std::string> notes;
+  bool is_for_host = false;  // it is too large for any microcontroller, so it has no firmware and no profile
 };
 
 // It writes nothing. `tell` hears of each stage as it starts.

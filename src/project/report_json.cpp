@@ -121,7 +121,7 @@ Json report_of(const Build& build) {
   report["float"] = headline_of(build.fit.real_scores);
   report["baseline"] = headline_of(build.baseline);
   for (const Baseline& baseline : build.baselines) report["baselines"][baseline.key] = headline_of(baseline.scores);
-  report.update(report_of(build.profile));
+  if (!build.is_for_host) report.update(report_of(build.profile));
   build.meter.add_to(report);
   report["quantization"] = report_of(build.fit.quantized);
   report["quantization"]["fine_tuned"] = build.fit.is_fine_tuned;

@@ -64,8 +64,9 @@ std::string loss_chart(const Trained& trained) {
 }  // namespace
 
 std::string report_page(const Build& build) {
-  std::string page =
-      page_start(fmt::format("{} for {}", build.firmware.name, build.profile.board.title()), summary_of(build));
+  std::string page = page_start(
+      fmt::format("{} for {}", build.firmware.name, build.is_for_host ? "the host" : build.profile.board.title()),
+      summary_of(build));
   if (const std::vector<std::string> labels = build.model.signal.value_or(Signal{}).labels; !labels.empty()) {
     page += section("Classes", "The integer model on the test windows.", table(class_rows(build.fit.scores, labels)));
     page += section("Confusion", "Each column counts the windows that were given that class.",
@@ -76,13 +77,14 @@ std::string report_page(const Build& build) {
     }
   }
   if (build.project.task != Task::kAnomaly)
-    page += section(
-        "Training",
-        fmt::format("Epoch {} was the best on the validation data. From there, {} more epochs took in that data too.",
-                    build.fit.trained.best_epoch, build.fit.trained.refit_epochs),
-        loss_chart(build.fit.trained));
-  page += section("Cost by layer", "Modelled cycles for one whole window, and for each multiply. ",
-                  table(layer_rows(build.profile)));
+    page += section("Training",
+                    fmt::format("Epoch {} was kept. From there, {} more epochs took in the validation data too.",
+                                build.fit.trained.best_epoch, build.fit.trained.refit_epochs),
+                    loss_chart(build.fit.trained));
+  if (!build.is_for_host) {
+    page += section("Cost by layer", "Modelled cycles for one whole window, and for each multiply. ",
+                    table(layer_rows(build.profile)));
+  }
   if (!build.fit.quantized.errors.empty())
     page += section("Rounding by layer",
                     "Signal to noise against the float model: of the layer alone, and with all before it.",

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "data/anomalies.h"
 #include "features/front_end.h"
+#include "graph/streaming.h"
 #include "project/report.h"
 #include "train/baseline.h"
 
@@ -171,7 +172,7 @@ Summary summary_of(const Build& build) {
                                     (build.fit.is_fine_tuned ? ", which were then fine-tuned" : ""));
   }
   lines.emplace_back("Baseline", fmt::format("{}, by {}", headline_text(build.baseline),
-                                             baseline_name(build.project.task, build.profile.is_for_streaming)));
+                                             baseline_name(build.project.task, is_for_sound(build.model.graph))));
   for (const Baseline& baseline : build.baselines) lines.emplace_back("", baseline_text(baseline));
   lines.insert(lines.end(), scores.begin() + 1, scores.end());
   if (!build.folds.empty()) {
@@ -179,7 +180,7 @@ Summary summary_of(const Build& build) {
     for (const Baseline& baseline : pooled_baselines(build.folds)) lines.emplace_back("", baseline_text(baseline));
   }
   for (const auto& line : summary_of(build.fit.quantized)) lines.push_back(line);
-  const Summary cost = summary_of(build.profile);
+  const Summary cost = build.is_for_host ? Summary() : summary_of(build.profile);
   lines.insert(lines.end(), cost.begin(), cost.end());
   build.meter.add_to(lines);
   for (const std::string& note : build.notes) lines.emplace_back("Note", note);

@@ -314,13 +314,15 @@ std::vector<std::string> layers_for_spectrogram(int frames, int bands) {
   if (frames < 24 || bands < 24) return layers_for_sound(frames);
   std::vector<std::string> layers;
   const auto add_conv = [&](int filters, int width, int time_stride, int band_stride) {
-    layers.push_back(fmt::format("conv {} 3x{} stride={}x{} batchnorm relu", filters, width, time_stride, band_stride));
-    frames = (frames - 3) / time_stride + 1;
+    const int height = std::min(frames, 3);
+    layers.push_back(
+        fmt::format("conv {} {}x{} stride={}x{} batchnorm relu", filters, height, width, time_stride, band_stride));
+    frames = (frames - height) / time_stride + 1;
     bands = (bands - width) / band_stride + 1;
   };
   add_conv(16, 4, 1, 2);
   while (bands > 6) add_conv(32, 3, frames > 8 ? 2 : 1, 2);
-  if (frames >= 3) add_conv(48, bands, frames > 8 ? 2 : 1, 1);
+  add_conv(48, bands, frames > 8 ? 2 : 1, 1);
   if (frames >= 6) add_conv(48, 1, 1, 1);
   layers.insert(layers.end(), {"meanmax", "dropout 0.2"});
   return layers;

@@ -55,29 +55,27 @@ struct Judged {
   bool is_present;
 };
 
-// The best F1, drawn towards the usual threshold the more, the fewer recordings there are to go by. For calibrated
-// outputs the best probability is half of the F1, which is about a third.
-float best_threshold(const std::vector<Judged>& windows, size_t recordings) {
-  constexpr float kUsual = -0.75F;
-  constexpr float kStep = 0.125F;
-  constexpr int kMostSteps = 24;
-  float best = kUsual;
+// The best F1, less `pull` times the square of the distance from `usual`.
+float best_threshold(const std::vector<Judged>& windows, float usual, double pull) {
+  constexpr float kStep = 0.0625F;
+  constexpr int kMostSteps = 48;
+  float best = usual;
   double best_merit = -1;
-  for (int step = -kMostSteps; step <= kMostSteps && recordings > 0; ++step) {
+  for (int step = -kMostSteps; step <= kMostSteps; ++step) {
     const float away = kStep * static_cast<float>(step);
     double hits = 0;
-    double errors = 0;
+    double errors = 1e-9;
     for (const auto& [logit, is_present] : windows) {
-      if ((logit > kUsual + away) != is_present) {
+      if ((logit > usual + away) != is_present) {
         ++errors;
       } else if (is_present) {
         ++hits;
       }
     }
-    const double merit = 2 * hits / (2 * hits + errors) - 0.5 * away * away / static_cast<double>(recordings);
+    const double merit = 2 * hits / (2 * hits + errors) - pull * away * away;
     if (merit <= best_merit) continue;
     best_merit = merit;
-    best = kUsual + away;
+    best = usual + away;
   }
   return best;
 }
@@ -95,17 +93,30 @@ std::vector<float> choose_thresholds(const Graph& graph, const Dataset& dataset,
         skips_silence && count > 0 ? activity_in(dataset, segment, framing.window) : std::vector<Activity>();
     for (size_t i = 0; i < count; ++i) activity.push_back(all.empty() ? Activity::kSounding : all[i * framing.hop]);
   }
-  std::vector<float> thresholds;
-  for (int label = 0; label < std::ssize(dataset.labels); ++label) {
-    std::vector<Judged> windows;
-    std::set<const Segment*> recordings;
-    for (size_t i = 0; i < examples.size(); ++i) {
+  const int none = none_among(dataset.labels);
+  std::vector<std::vector<Judged>> windows(dataset.labels.size());
+  std::vector<std::set<const Segment*>> recordings(dataset.labels.size());
+  std::vector<Judged> all;
+  for (size_t i = 0; i < examples.size(); ++i) {
+    for (int label = 0; label < std::ssize(dataset.labels); ++label) {
       const bool holds = examples[i].segment->holds(label);
-      if (holds && activity[i] == Activity::kFaint) continue;
-      windows.push_back({logits[i * graph.output().count() + label], holds && activity[i] == Activity::kSounding});
-      if (windows.back().is_present) recordings.insert(examples[i].segment);
+      if (label == none || (holds && activity[i] == Activity::kFaint)) continue;
+      all.push_back({logits[i * graph.output().count() + label], holds && activity[i] == Activity::kSounding});
+      windows[label].push_back(all.back());
+      if (all.back().is_present) recordings[label].insert(examples[i].segment);
     }
-    thresholds.push_back(label == none_among(dataset.labels) ? 0 : best_threshold(windows, recordings.size()));
+  }
+  // For calibrated outputs the best probability is half of the F1, which is about a third. The fewer recordings there
+  // are to go by, the nearer the labels stay to that and to each other. A classifier's are held far closer, since their
+  // differences also move its choice between classes.
+  constexpr float kUsual = -0.75F;
+  const auto for_each_of = [](size_t count) { return 1 / static_cast<double>(std::max<size_t>(count, 1)); };
+  const float common = best_threshold(all, kUsual, 2 * for_each_of(validation.size()));
+  const double pull = dataset.task == Task::kMultilabel ? 0.5 : 8;
+  std::vector<float> thresholds(dataset.labels.size());
+  for (int label = 0; label < std::ssize(thresholds); ++label) {
+    if (label != none)
+      thresholds[label] = best_threshold(windows[label], common, pull * for_each_of(recordings[label].size()));
   }
   return thresholds;
 }
