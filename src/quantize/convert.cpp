@@ -173,6 +173,12 @@ class Converter {
       const SumRange sums = sum_range(rounded, static_cast<int>(-largest_input), static_cast<int>(largest_input));
       largest_sum = std::max(largest_sum, static_cast<double>(sums.magnitude()) + std::abs(bias.back()));
     }
+    // Logits in finer steps than this would only show the input's rounding, and would need a slower kernel.
+    if (!wide && node.output == graph_.outputs[0] && graph_.result(node).type == Type::kInt16 &&
+        !is_merged_[node.output]) {
+      float& step = graph_.tensors[node.output].scales[0];
+      step = std::max(step, step_from(3 * std::ranges::max(weights.scales) * input_scale));
+    }
     // A 32-bit sum is multiplied before it is shifted right, so only a factor above 1 needs further room.
     const double gain = std::max(1.0, 2 * std::ranges::max(weights.scales) * input_scale / graph_.result(node).scale());
     if (!wide && largest_sum * gain > INT32_MAX && !is_merged_[node.output]) {
