@@ -127,7 +127,7 @@ TEST_F(Calibrating, TheCommandsReportByLayerAndSaveTheModel) {
   EXPECT_TRUE(json_of({"profile", file, "--calibrate", at("recordings"), "--precision", "int16", "--core", "m4"})
                   .contains("quantization"));
   EXPECT_THAT(failure_of({"profile", own_models() / "odd_conv1d_int8.tflite", "--calibrate", cases, "--core", "m4"}),
-              HasSubstr("for float models"));
+              HasSubstr("for float32 models"));
 }
 
 }  // namespace

@@ -78,7 +78,7 @@ __asm__(".global bench_input; .set bench_input, state + INPUT_OFFSET; .size benc
     write_files(at(""), firmware.files);
     const std::string& source = firmware.files.at("model.cpp");
     const std::string offset =
-        std::to_string(std::stoi(source.substr(source.find("bytes, ", source.find(" model_input(")) + 7)));
+        std::to_string(std::stoi(source.substr(source.find("bytes + 0, ", source.find(" model_input(")) + 11)));
     std::vector<std::string> command = {"arm-none-eabi-g++",
                                         "-std=c++17",
                                         "-O2",
