@@ -81,6 +81,8 @@ Action build_command(Command& command) {
           [](Project& project, Text text) { project.split.test = parse_share(text); });
   setting("--folds", "N", "Also cross-validate, by group or recording",
           [](Project& project, Text text) { project.folds = static_cast<int>(parse_whole(text, 2, 1000)); });
+  setting("--from", "MODEL", "Keep this model, and train only a new last layer for it",
+          [](Project& project, Text text) { project.base = text; });
   setting("--epochs", "N", "The most passes over the data", [](Project& project, Text text) {
     project.train.epochs = static_cast<int>(parse_whole(text, 1, 1'000'000));
   });

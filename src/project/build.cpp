@@ -13,6 +13,7 @@
 #include "features/front_end.h"
 #include "graph/streaming.h"
 #include "project/report.h"
+#include "project/retraining.h"
 #include "project/sound.h"
 #include "train/baseline.h"
 
@@ -188,6 +189,7 @@ void check_size_early(const Design& design, const Target& target, const Budget& 
 
 Build build(const Project& given, const std::function<void(const std::string&)>& tell) {
   Project project = given;
+  if (!project.base.empty()) follow_base(project);
   const Dataset dataset = obtain_dataset(project, project.task);
   return build(project, dataset, tell);
 }
@@ -244,8 +246,10 @@ Build build(const Project& given, const Dataset& dataset, const std::function<vo
   }
   if (result.is_for_host)
     result.notes.emplace_back("no microcontroller could hold this model, so it has no firmware; smidge run can use it");
-  project.features = design.features;
-  project.layers = design.layers;
+  if (project.base.empty()) {
+    project.features = design.features;
+    project.layers = design.layers;
+  }
   if (project.task != Task::kAnomaly)
     project.augmentation.merge(amounts_of(training_for(project, dataset, design).augmentation));
   project.window = fmt::format("{} samples", window);

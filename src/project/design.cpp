@@ -9,6 +9,7 @@
 #include "features/extraction.h"
 #include "features/front_end.h"
 #include "graph/streaming.h"
+#include "project/retraining.h"
 #include "project/sound.h"
 #include "train/architecture.h"
 
@@ -113,6 +114,7 @@ Tensor input_for(const Dataset& dataset, const Segments& segments, int window) {
 }
 
 std::vector<Design> make_designs(const Project& project, const Dataset& dataset, const Split& split, int window) {
+  if (!project.base.empty()) return {design_on_base(project, dataset, split, window)};
   Segments seen = split.train;
   seen.insert(seen.end(), split.validation.begin(), split.validation.end());
   const Tensor input = input_for(dataset, seen, window);

@@ -36,9 +36,10 @@ void read_augmentation(Value table, Project& project) {
   table.apply(setters);
 }
 
-void read_train(Value table, Project& project) {
+void read_train(Value table, const Path& folder, Project& project) {
   TrainSettings& train = project.train;
   table.apply({
+      {"from", [&](Value value) { project.base = (folder / value.text()).lexically_normal(); }},
       {"fine_tune", [&](Value value) { project.fine_tune = value.flag(); }},
       {"augment", [&](Value value) { project.usual_augmentation = value.flag(); }},
       {"skip_silence", [&](Value value) { project.skips_silence = value.flag(); }},
@@ -86,7 +87,7 @@ Project read_project(const SettingValue& root, const Path& folder, SettingValue:
       {"data", [&](Value table) { read_data_table(table, folder, project); }},
       {"split", [&](Value table) { read_split_table(table, project); }},
       {"model", [&](Value table) { read_model(table, project); }},
-      {"train", [&](Value table) { read_train(table, project); }},
+      {"train", [&](Value table) { read_train(table, folder, project); }},
       {"augment", [&](Value table) { read_augmentation(table, project); }},
       {"target", [&](Value table) { read_target(table, project); }},
   });
@@ -129,6 +130,9 @@ std::string write_project(const Project& project, const Path& folder) {
   out.quoted("precision", name_of(project.precision));
   const TrainSettings& train = project.train;
   out.table("train");
+  if (!project.base.empty())
+    out.quoted("from",
+               std::filesystem::proximate(std::filesystem::absolute(project.base), std::filesystem::absolute(folder)));
   out.plain("epochs", train.epochs, train.epochs > 0);
   out.plain("batch", train.batch);
   out.plain("learning_rate", train.learning_rate);

@@ -27,6 +27,7 @@ struct Project : DataSettings {
 
   // [train]
   TrainSettings train;
+  Path base;                       // a model of which all but the last layer is kept
   bool fine_tune = true;           // the integer model, if it falls short of the float one
   bool usual_augmentation = true;  // for sound
   bool skips_silence = true;       // likewise

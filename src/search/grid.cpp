@@ -134,6 +134,7 @@ class GridReader {
       Variables variables;
       const Project project = read_project(root, std::filesystem::absolute(file_).parent_path(),
                                            {{"search", [&](Value table) { read_rules(table, rules_, variables); }}});
+      if (!project.base.empty()) fail("a search trains whole models; remove 'from' under [train], or use smidge build");
       root.for_each([&](const std::string& name, Value table) {
         if (name == "search" || !table.is_table()) return;
         table.for_each([&](const std::string& key, Value value) { settings[{name, key}] = value.literal(); });
