@@ -97,6 +97,28 @@ void Machine::write(uint32_t address, std::string_view bytes) {
   check(uc_mem_write(engine_.get(), address, bytes.data(), bytes.size()));
 }
 
+void Machine::program(uint32_t address, std::string_view bytes) {
+  const uint64_t end = uint64_t{address} + bytes.size();
+  if (address < flash_begin_ || end > flash_end_) fail("a write beyond its flash");
+  write(address, bytes);
+  check(uc_ctl_remove_cache(engine_.get(), uint64_t{address}, end));
+  std::fill_n(block_at_.begin() + (address - flash_begin_) / 2, bytes.size() / 2, 0);
+}
+
+void Machine::on_call(const std::string& function, std::function<void(const Arguments&)> serve) {
+  if (image_.symbols.contains(function)) served_at_[image_.symbol(function).address] = std::move(serve);
+}
+
+// No exception may pass through Unicorn.
+void Machine::serve_call(uint32_t address) {
+  try {
+    served_at_.at(address)({read_register(UC_ARM_REG_R0), read_register(UC_ARM_REG_R1), read_register(UC_ARM_REG_R2),
+                            read_register(UC_ARM_REG_R3)});
+  } catch (const Error& error) {
+    stop(error.what());
+  }
+}
+
 std::string Machine::read(uint32_t address, uint32_t size) {
   std::string bytes(size, '\0');
   check(uc_mem_read(engine_.get(), address, bytes.data(), size));
@@ -139,7 +161,8 @@ void Machine::stop(const std::string& reason) {
 }
 
 Machine::Block Machine::cost_block(uint32_t begin, uint32_t end) {
-  Block block{.end = end, .step = step_at_.contains(begin) ? step_at_[begin] : -1};
+  Block block{
+      .end = end, .step = step_at_.contains(begin) ? step_at_[begin] : -1, .is_served = served_at_.contains(begin)};
   std::vector<Instruction> code;
   int conditional = 0;
   for (uint32_t address = begin; address < end; address += block.last.size) {
@@ -192,6 +215,7 @@ void Machine::enter_block(uint32_t address, uint32_t size) {
   }
   if (block.step >= 0) step_ = block.step;
   previous_ = index;
+  if (block.is_served) serve_call(address);
   if (cost_.cycles > limit_) stop("its limit of cycles");
 }
 

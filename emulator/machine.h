@@ -4,6 +4,8 @@
 #include <unicorn/unicorn.h>
 
 #include <algorithm>
+#include <array>
+#include <functional>
 #include <map>
 #include <memory>
 #include <string>
@@ -35,6 +37,13 @@ class Machine {
   void write(uint32_t address, std::string_view bytes);
   std::string read(uint32_t address, uint32_t size);
 
+  // Changes flash, in which there may be code that has run before.
+  void program(uint32_t address, std::string_view bytes);
+
+  // If the program has a function of this name, `serve` is called as it starts. An Error from it is a fault.
+  using Arguments = std::array<uint32_t, 4>;
+  void on_call(const std::string& function, std::function<void(const Arguments&)> serve);
+
   // Runs a function to its return. Fails on a fault, on an instruction that the core lacks, or after `limit` cycles.
   CallCost call(const std::string& function, uint64_t limit = uint64_t{1} << 36);
 
@@ -60,6 +69,7 @@ class Machine {
     uint32_t end = 0;
     int cycles = 0;
     int step = -1;  // the one that it starts, if any
+    bool is_served = false;
     StackUse stack;
     Instruction first;
     Instruction last;
@@ -69,6 +79,7 @@ class Machine {
   Block cost_block(uint32_t begin, uint32_t end);
   void enter_block(uint32_t address, uint32_t size);
   void charge_previous(uint32_t next_address, const Block* next);
+  void serve_call(uint32_t address);
   void stop(const std::string& reason);
   uint32_t read_register(int id);
 
@@ -82,6 +93,7 @@ class Machine {
   std::vector<uint32_t> block_at_;  // by halfword of flash: 1 + the block's index, or 0
   std::vector<Block> blocks_;
   std::map<uint32_t, int> step_at_;
+  std::map<uint32_t, std::function<void(const Arguments&)>> served_at_;
   std::vector<std::pair<std::string, uint64_t>> steps_;
 
   CallCost cost_;

@@ -6,6 +6,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "device/frames.h"
+#include "host_calls.h"
 #include "machine.h"
 
 namespace smidge::emulator {
@@ -13,7 +14,9 @@ namespace {
 
 class Board {
  public:
-  Board(ElfImage image, Cpu cpu, const FlashTiming& flash) : machine_(std::move(image), cpu, flash) {}
+  Board(ElfImage image, Cpu cpu, const FlashTiming& flash) : machine_(std::move(image), cpu, flash) {
+    serve_host_calls(machine_);
+  }
 
   std::string answer(const Frame& request) {
     switch (request.kind) {

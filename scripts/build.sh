@@ -9,11 +9,12 @@ packages=(
   libflatbuffers-dev flatbuffers-compiler libcsv-dev libfast-float-dev libhowardhinnant-date-dev
   libsndfile1-dev libsoxr-dev libmatio-dev libutf8proc-dev libzip-dev
   libonnx-dev libprotobuf-dev libeigen3-dev libtbb-dev libgemmlowp-dev
+  libasound2-dev libmosquitto-dev libsodium-dev libsqlite3-dev mosquitto
   libunicorn-dev gcc-arm-none-eabi libnewlib-arm-none-eabi
 )
 tests=OFF
 if [ "${1:-}" = --tests ]; then
-  packages+=(libgtest-dev libgmock-dev librapidcheck-dev libbenchmark-dev clang xz-utils slurmctld slurmd slurm-client)
+  packages+=(libgtest-dev libgmock-dev librapidcheck-dev libbenchmark-dev clang openssl xz-utils slurmctld slurmd slurm-client)
   tests=ON
 fi
 

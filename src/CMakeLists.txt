@@ -54,7 +54,7 @@ add_library(smidge_library STATIC ${sources} ${generated}/embedded.cpp ${simd_ob
 add_dependencies(smidge_library smidge_generated)
 set_target_properties(smidge_library PROPERTIES OUTPUT_NAME smidge)
 target_compile_definitions(smidge_library PUBLIC SMIDGE_VERSION="${PROJECT_VERSION}" PRIVATE ONNX_NAMESPACE=onnx ONNX_ML=1)
-target_link_libraries(smidge_library PUBLIC smidge_data PRIVATE ${ONNX_LIBRARY} protobuf::libprotobuf Eigen3::Eigen)
+target_link_libraries(smidge_library PUBLIC smidge_data PRIVATE ${ONNX_LIBRARY} protobuf::libprotobuf Eigen3::Eigen PkgConfig::fleet)
 # GCC suspects a variable inside date::from_stream.
 set_source_files_properties(data/timestamps.cpp PROPERTIES COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 

@@ -25,6 +25,8 @@ std::vector<Subcommand> all_commands() {
       {"analyze", "Measure what recordings hold, as tables and plots", analyze_command},
       {"simulate", "Write simulated recordings", simulate_command},
       {"table", "Fit line segments to the sigmoid's slope, and write them as a circuit", table_command},
+      {"node", "Run models on a sensor, and report to a fleet", node_command},
+      {"fleet", "Keep twins of many nodes, and update their models by radio", fleet_command},
       {"boards", "List the boards and cores", boards_command},
   };
 }

@@ -56,6 +56,9 @@ class Source {
 std::string c_string(std::string_view text);
 std::string c_float(float value);
 
+// Adds a header of runtime/ to a flat folder of generated files, with those that it includes.
+void copy_runtime_header(const std::string& header, FileSet& files);
+
 // The first line of every generated file.
 std::string generated_notice();
 

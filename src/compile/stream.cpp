@@ -204,11 +204,10 @@ class StreamWriter {
     if (is_quantity(signal_.task)) return;
     const size_t classes = signal_.labels.size();
     std::string logits = fmt::format("  const auto* logits = {};\n", output_);
-    double step = graph_.output().scale();
+
     if (signal_.task == Task::kAnomaly) {
       logits = fmt::format("  const {}_output_t logits[] = {{{}, *{}}};\n", name,
                            encoding_of(graph_.output(), {1, 1}).low, output_);
-      step *= kAnomalyLogitGain;
     }
     const bool is_multilabel = signal_.task == Task::kMultilabel;
     std::string best = fmt::format("smidge::nn::index_of_largest({}, {})", is_multilabel ? output_ : "logits", classes);
@@ -221,7 +220,7 @@ class StreamWriter {
           fmt::format("  return {} && index >= 0 && index < {} && ({})[index] > 0;\n", decided_, classes, output_));
     }
     source_.define("int", "class", parameter, fmt::format("{}  return {} ? {} : -1;\n", logits, decided_, best));
-    const nn::Multiplier octaves = to_multiplier(std::min(step * std::numbers::log2e, 32.0));
+    const nn::Multiplier octaves = octaves_per_step(graph_.output(), signal_.task);
     source_.define("int", "confidence", parameter,
                    fmt::format("{}  return {} ? smidge::nn::confidence_percent(logits, {}, {{{}, {}}}) : 0;\n", logits,
                                decided_, is_multilabel ? 2 : classes, octaves.mantissa, octaves.shift));
@@ -253,6 +252,11 @@ class StreamWriter {
 };
 
 }  // namespace
+
+nn::Multiplier octaves_per_step(const Tensor& output, Task task) {
+  const double step = output.scale() * (task == Task::kAnomaly ? kAnomalyLogitGain : 1);
+  return to_multiplier(std::min(step * std::numbers::log2e, 32.0));
+}
 
 int64_t write_stream(const Graph& graph, const Signal& signal, const Target& target, Source& source) {
   const std::vector<Stage> all = streamed_stages(graph, signal.hop);

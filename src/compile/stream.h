@@ -5,6 +5,9 @@
 
 namespace smidge {
 
+// What turns the steps of an output into octaves, for its confidence.
+nn::Multiplier octaves_per_step(const Tensor& output, Task task);
+
 // Writes the functions that take one sample at a time. The first layers keep only the rows that their kernels span;
 // the rest run at each decision, on a history of the last streamed layer's rows.
 // Returns the bytes that the stream's state needs.

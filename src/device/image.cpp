@@ -135,12 +135,12 @@ Image::Image(const Firmware& firmware, const std::string& probe, const Toolchain
 }
 
 // No C library is linked, which proves that the model needs none.
-void Image::link(const Path& output, const std::vector<std::string>& objects,
-                 const std::vector<std::string>& roots) const {
+void Image::link(const Path& output, const std::vector<std::string>& objects, const std::vector<std::string>& roots,
+                 const std::string& script) const {
   std::vector<std::string> kept = {"-Wl,--gc-sections", "-Wl,--entry=" + roots[0]};
   for (const std::string& root : roots) kept.push_back("-Wl,--undefined=" + root);
   run_tool({find_cross_tool("gcc")},
-           {core_.flags, kept, objects, {"-nostdlib", "-lgcc", "-T", folder_.path() / "link.ld", "-o", output}});
+           {core_.flags, kept, objects, {"-nostdlib", "-lgcc", "-T", folder_.path() / script, "-o", output}});
 }
 
 int64_t Image::flash_bytes(const std::vector<std::string>& suffixes) const {
@@ -151,6 +151,18 @@ int64_t Image::flash_bytes(const std::vector<std::string>& suffixes) const {
   // Its second line starts with the bytes of code and constants; a model has no initialised variables.
   const std::vector<std::string> lines = split(run_tool({find_cross_tool("size"), program}, {}), "\n");
   return std::stoll(lines.at(1));
+}
+
+// Constants come before code, so that a change of code leaves the weights where they were.
+std::string Image::linked_at(uint32_t address, const std::string& root) const {
+  const Path& folder = folder_.path();
+  write_file(folder / "slot.ld",
+             fmt::format("SECTIONS {{\n  .text {:#x} : {{ *(.start) *(.rodata .rodata.*) *(.text .text.*) }}\n"
+                         "  /DISCARD/ : {{ *(.ARM.exidx* .ARM.extab* .data .data.* .bss .bss.*) }}\n}}\n",
+                         address));
+  link(folder / "slot.elf", {folder / "probe.o", folder / "model.o"}, {root}, "slot.ld");
+  run_tool({find_cross_tool("objcopy"), "--output-target=binary", folder / "slot.elf", folder / "slot.bin"}, {});
+  return read_file(folder / "slot.bin");
 }
 
 std::map<std::string, int64_t> Image::symbol_sizes() const {

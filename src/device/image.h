@@ -42,11 +42,15 @@ class Image {
   [[nodiscard]] int64_t stream_flash_bytes() const;
   [[nodiscard]] int64_t flash_bytes(const std::vector<std::string>& suffixes) const;
 
+  // The bytes of flash for what `root` needs, to run at this address. The root must be in the section .start.
+  [[nodiscard]] std::string linked_at(uint32_t address, const std::string& root) const;
+
   // By the name in the source. A function's size includes the lambdas and copies that the compiler made of it.
   [[nodiscard]] std::map<std::string, int64_t> symbol_sizes() const;
 
  private:
-  void link(const Path& output, const std::vector<std::string>& objects, const std::vector<std::string>& roots) const;
+  void link(const Path& output, const std::vector<std::string>& objects, const std::vector<std::string>& roots,
+            const std::string& script = "link.ld") const;
 
   TemporaryFolder folder_;
   std::string name_;
