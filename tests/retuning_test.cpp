@@ -104,8 +104,8 @@ int main(int, char** arguments) {
 class Retuned : public InFolder {};
 
 TEST_F(Retuned, TwoHundredWindowsUndoAnOffsetAndOutlastARestart) {
-  json_of(
-      {"build", SMIDGE_SOURCE_DIR "/examples/motion/project.toml", "-o", at("out"), "--core", "portable", "--tunable"});
+  const Path project = SMIDGE_SOURCE_DIR "/examples/motion/project.toml";
+  json_of({"build", project, "-o", at("out"), "--core", "portable", "--tunable"});
   const Simulation field = simulate({"motion", 9, {{"recordings", 16}, {"seconds", 8}}});
   const Dataset dataset = make_dataset(field.labels, field.recordings, Task::kClassification, field.rate);
   std::vector<int16_t> rows;

@@ -71,10 +71,10 @@ class Node {
       answer_count_ = 0;
       return true;
     }
-    for (uint8_t model = 0; model < settings_.layout.models; ++model) {
+    for (uint32_t model = 0; model < settings_.layout.models; ++model) {
       if (!owes_status_[model]) continue;
       const bool was_tried = model == tried_model_;
-      const Status status{model,
+      const Status status{static_cast<uint8_t>(model),
                           was_tried ? outcome_ : Outcome::kNone,
                           dropped_,
                           running_[model].number,

@@ -159,7 +159,7 @@ Demonstration demonstrate(const DemonstrationSettings& settings, const std::func
   while (twins.database().whole("SELECT 1 FROM models WHERE progress IN ('waiting', 'sending')")) pass_minute();
   result.update_seconds = kMinute * (minutes - deployed_at);
   constexpr int kNight = 6 * 60;
-  for (const int end = std::max(minutes + 30, kNight); minutes < end;) pass_minute();
+  for (int left = std::max(30, kNight - minutes); left > 0; --left) pass_minute();
   radio.run_until(radio.now() + 5 * kMinute);
 
   lake.add_to(result);

@@ -17,7 +17,8 @@ struct Hardware {
   uint32_t address = 0;
   uint32_t slot_bytes = 2 << 20;
 
-  auto operator<=>(const Hardware&) const = default;
+  auto operator<=>(const Hardware&) const = default;  // NOLINT(modernize-use-nullptr): it mistakes the comparison's 0
+
   [[nodiscard]] bool is_linux() const { return board == kLinuxBoard; }
   [[nodiscard]] link::Layout layout(uint32_t models = 1) const;
   [[nodiscard]] uint32_t most_fragments(uint32_t size) const;

@@ -57,7 +57,7 @@ class Twins {
 
   // It takes the place of any node of that name, and keeps what that has reported.
   int64_t add(const Twin& twin, const std::vector<Install>& models);
-  void add_install(int64_t node, int64_t place, const Install& install);
+  void add_install(int64_t node, int64_t place, const Install& one);
 
   // In order of their names, or as named. Fails on a name that none has.
   std::vector<Twin> named(const std::vector<std::string>& names);
