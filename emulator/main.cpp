@@ -18,7 +18,7 @@ class Board {
     serve_host_calls(machine_);
   }
 
-  std::string answer(const Frame& request) {
+  std::string answer(const SerialFrame& request) {
     switch (request.kind) {
       case link::Kind::kRun: return run(request.payload);
       case link::Kind::kReset: machine_.call("probe_reset"); return "";
@@ -89,13 +89,14 @@ void serve(const std::vector<std::string>& arguments) {
   const auto read = [](std::span<char> bytes) {
     return std::fread(bytes.data(), 1, bytes.size(), stdin) == bytes.size();
   };
-  while (const std::optional<Frame> request = receive_frame(read)) {
-    Frame reply{link::Kind::kAnswer};
+  while (const std::optional<SerialFrame> request = receive_frame(read)) {
+    SerialFrame reply{link::Kind::kAnswer};
     try {
       reply.payload = board.answer(*request);
     } catch (const Error& error) {
       reply = {link::Kind::kFailure, error.what()};
     }
+    reply.sequence = request->sequence;
     const std::string bytes = encode_frame(reply);
     std::fwrite(bytes.data(), 1, bytes.size(), stdout);
     std::fflush(stdout);

@@ -15,6 +15,7 @@ packages=(
 tests=OFF
 if [ "${1:-}" = --tests ]; then
   packages+=(libgtest-dev libgmock-dev librapidcheck-dev libbenchmark-dev clang openssl xz-utils slurmctld slurmd slurm-client)
+  packages+=(qemu-system-arm qemu-user gcc-riscv64-unknown-elf)
   tests=ON
 fi
 

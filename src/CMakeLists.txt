@@ -9,7 +9,7 @@ foreach(schema IN LISTS schemas)
 endforeach()
 
 file(GLOB_RECURSE embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
-     ${PROJECT_SOURCE_DIR}/runtime/*.h *.toml *.ld *.css *.v *.vh)
+     ${PROJECT_SOURCE_DIR}/runtime/*.h *.toml *.ld *.css *.v *.vh *.in)
 list(TRANSFORM embedded PREPEND ${PROJECT_SOURCE_DIR}/ OUTPUT_VARIABLE embedded_paths)
 add_custom_command(OUTPUT ${generated}/embedded.cpp DEPENDS ${embedded_paths} ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
                    COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} "-DFILES=${embedded}"

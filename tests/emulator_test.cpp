@@ -62,14 +62,14 @@ TEST_F(Emulator, StopsAProgramThatMisbehaves) {
 
 TEST(Frames, CarryAStandardChecksumAndRefuseDamage) {
   std::string bytes = encode_frame({link::Kind::kRun, "123456789"});
-  EXPECT_EQ(bytes.substr(8, 4), "\x26\x39\xf4\xcb");
+  EXPECT_EQ(bytes.substr(12, 4), "\x22\x21\x4d\x72");  // as zlib has it
   const auto receive = [&] {
     size_t position = 0;
     return receive_frame([&](std::span<char> into) {
       return bytes.copy(into.data(), into.size(), std::exchange(position, position + into.size())) == into.size();
     });
   };
-  EXPECT_EQ(receive().value_or(Frame{}).payload, "123456789");
+  EXPECT_EQ(receive().value_or(SerialFrame{}).payload, "123456789");
   bytes.back() = '0';
   EXPECT_THAT(error_of(receive), HasSubstr("damaged"));
 }

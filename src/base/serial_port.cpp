@@ -25,7 +25,7 @@ speed_t speed_of(int baud) {
 }
 
 int open_port(const Path& path, speed_t speed) {
-  const int descriptor = open(path.c_str(), O_RDONLY | O_NOCTTY | O_NONBLOCK | O_CLOEXEC);
+  const int descriptor = open(path.c_str(), O_RDWR | O_NOCTTY | O_NONBLOCK | O_CLOEXEC);
   if (descriptor < 0) {
     fail("cannot open {}: {}; {}", path.string(), std::strerror(errno),
          errno == EACCES ? "join the group dialout" : "plug the board in, and look in /dev/serial/by-id");
@@ -50,6 +50,18 @@ int open_port(const Path& path, speed_t speed) {
 SerialPort::SerialPort(const Path& path, int baud) : descriptor_(open_port(path, speed_of(baud))) {}
 
 SerialPort::~SerialPort() { close(descriptor_); }
+
+bool SerialPort::write(std::string_view bytes) const {
+  constexpr int kLongestWait = 60'000;
+  while (!bytes.empty()) {
+    pollfd wanted{descriptor_, POLLOUT, 0};
+    if (poll(&wanted, 1, kLongestWait) == 0) return false;
+    const ssize_t count = ::write(descriptor_, bytes.data(), bytes.size());
+    if (count < 0 && errno != EAGAIN && errno != EINTR) return false;
+    if (count > 0) bytes.remove_prefix(count);
+  }
+  return true;
+}
 
 std::optional<std::string> SerialPort::read(int milliseconds) const {
   pollfd wanted{descriptor_, POLLIN, 0};

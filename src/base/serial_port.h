@@ -19,6 +19,9 @@ class SerialPort {
   // Whatever arrives within the time, which may be nothing. No value once the port has gone.
   [[nodiscard]] std::optional<std::string> read(int milliseconds) const;
 
+  // False if the port has gone, or has taken nothing for a minute.
+  [[nodiscard]] bool write(std::string_view bytes) const;
+
  private:
   int descriptor_;
 };

@@ -78,14 +78,26 @@ Model ModelOptions::load(Output& output) const {
 }
 
 void PlaceOptions::declare(Command& command) {
-  command.optional("--on", "PLACE", "host (the default) or emulator", [this](const std::string& name) {
-    on_emulator = choose(name, {"host", "emulator"}, "place") == 1;
+  const char* help = on_emulator ? "emulator (the default), or serial:PORT for a board with the validator"
+                                 : "host (the default), emulator, or serial:PORT for a board with the validator";
+  command.optional("--on", "PLACE", help, [this](const std::string& name) {
+    constexpr std::string_view kSerial = "serial:";
+    if (name.starts_with(kSerial) && name.size() > kSerial.size()) serial.port = name.substr(kSerial.size());
+    on_emulator = !is_serial() && choose(name, {"host", "emulator", "serial:PORT"}, "place") == 1;
+  });
+  command.optional("--baud", "N", "Of that port (115200)", [this](const std::string& text) {
+    serial.baud = static_cast<int>(parse_whole(text, 1, INT32_MAX));
   });
   target.declare(command);
 }
 
-std::optional<Target> PlaceOptions::emulated() const {
-  return on_emulator ? std::optional(target.required()) : std::nullopt;
+void PlaceOptions::check() const {
+  if (on_emulator) static_cast<void>(target.required());
+}
+
+Runner PlaceOptions::runner_for(const Model& model) const {
+  if (is_serial()) return {model, serial};
+  return {model, on_emulator ? std::optional(target.required()) : std::nullopt};
 }
 
 std::string to_text(const Summary& summary) {

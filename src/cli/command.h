@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "project/inference.h"
 #include "project/report.h"
 
 namespace smidge::cli {
@@ -104,9 +105,12 @@ struct ModelOptions {
 struct PlaceOptions {
   TargetOptions target;
   bool on_emulator = false;
+  SerialPlace serial;  // with no port unless that is the place
 
   void declare(Command& command);
-  [[nodiscard]] std::optional<Target> emulated() const;
+  [[nodiscard]] bool is_serial() const { return !serial.port.empty(); }
+  void check() const;
+  [[nodiscard]] Runner runner_for(const Model& model) const;
 };
 
 std::string to_text(const Summary& summary);

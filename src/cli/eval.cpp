@@ -17,10 +17,10 @@ Action eval_command(Command& command) {
   command.required("DATA", "", "A folder of labelled recordings, or a labels.csv", store(options->data));
   options->place.declare(command);
   return [options](Output& output) {
-    const std::optional<Target> target = options->place.emulated();
+    options->place.check();
     const Model model = load_model(options->model);
     const std::vector<std::string>& labels = signal_of(model).labels;
-    Runner runner(model, target);
+    Runner runner = options->place.runner_for(model);
     std::vector<std::string> notes;
     const Scores scores = evaluate(model, runner, options->data, notes);
     output.json = report_of(scores, labels);

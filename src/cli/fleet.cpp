@@ -36,13 +36,12 @@ void serve(const ServeOptions& options, Output& output) {
   fmt::print(stderr, "Serving {} through {}\n", options.folder.string(), broker.address());
   LinkWatch watch;
   size_t messages = 0;
-  for (const double end = fleet::steady_seconds() + options.seconds;
-       fleet::steady_seconds() < end && !InterruptGuard::take();) {
+  for (const double end = steady_seconds() + options.seconds; steady_seconds() < end && !InterruptGuard::take();) {
     constexpr double kLongestWait = 0.1;
     const double wait =
-        server.client().is_ready() ? server.next_due().value_or(HUGE_VAL) - fleet::steady_seconds() : kLongestWait;
+        server.client().is_ready() ? server.next_due().value_or(HUGE_VAL) - steady_seconds() : kLongestWait;
     messages += server.receive(std::clamp(wait, 0.0, kLongestWait), static_cast<int64_t>(fleet::seconds_since_1970()));
-    server.send(fleet::steady_seconds());
+    server.send(steady_seconds());
     watch.look_at(server.client());
     if (own_broker && !server.client().is_ready()) own_broker->revive();
   }

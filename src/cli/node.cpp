@@ -54,10 +54,10 @@ void run_node(const NodeOptions& options, Output& output) {
   const std::unique_ptr<fleet::Sensor> sensor = sensor_for(options, node.first_model());
   const InterruptGuard interrupts;
   LinkWatch watch;
-  const double end = fleet::steady_seconds() + options.seconds.value_or(HUGE_VAL);
+  const double end = steady_seconds() + options.seconds.value_or(HUGE_VAL);
   bool is_hearing = true;
   try {
-    while ((is_hearing || options.seconds) && fleet::steady_seconds() < end && !InterruptGuard::take()) {
+    while ((is_hearing || options.seconds) && steady_seconds() < end && !InterruptGuard::take()) {
       std::vector<fleet::SampleBlock> blocks;
       is_hearing = is_hearing && sensor->read(blocks);
       for (const fleet::SampleBlock& block : blocks) node.hear(block);
@@ -72,11 +72,11 @@ void run_node(const NodeOptions& options, Output& output) {
   node.finish_hearing();
   // It stays as long as the queue shrinks.
   constexpr double kPatience = 2;
-  for (double until = fleet::steady_seconds() + kPatience; node.queued() > 0 && fleet::steady_seconds() < until;) {
+  for (double until = steady_seconds() + kPatience; node.queued() > 0 && steady_seconds() < until;) {
     const int64_t before = node.queued();
     node.talk(0.02);
     watch.look_at(node.client());
-    if (node.queued() < before) until = fleet::steady_seconds() + kPatience;
+    if (node.queued() < before) until = steady_seconds() + kPatience;
   }
   output.json = {{"reports", node.reports()}, {"queued", node.queued()}};
   output.text = fmt::format(

@@ -1,8 +1,9 @@
-#include <chrono>
+
 #include <cmath>
 #include <memory>
 #include <nlohmann/json.hpp>
 
+#include "base/clock.h"
 #include "base/interrupts.h"
 #include "base/serial_port.h"
 #include "base/text.h"
@@ -26,12 +27,12 @@ struct RecordOptions {
 
 // Returns false if the port went away.
 bool listen(const SerialPort& port, const RecordOptions& options, size_t most_samples, ForwarderRecorder& recorder) {
-  const auto opened = std::chrono::steady_clock::now();
+  const double opened = steady_seconds();
   std::optional<double> started;
   while (!InterruptGuard::take() && recorder.samples() < most_samples) {
     const std::optional<std::string> bytes = port.read(50);
     if (!bytes) return false;
-    const double now = std::chrono::duration<double>(std::chrono::steady_clock::now() - opened).count();
+    const double now = steady_seconds() - opened;
     recorder.receive(*bytes, now);
     if (!started && recorder.samples() > 0) {
       started = now;

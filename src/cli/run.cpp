@@ -174,7 +174,7 @@ Action run_command(Command& command) {
   declare_detection_options(command, *options);
   options->place.declare(command);
   return [options](Output& output) {
-    const std::optional<Target> target = options->place.emulated();
+    options->place.check();
     if (asks_for_detections(*options) && (options->windows || is_npy(options->file)))
       throw UsageError("--windows and a .npy output have a row for each window, so take no options for detections");
     std::error_code absent;
@@ -186,7 +186,7 @@ Action run_command(Command& command) {
     }
     if (!options->file.empty() && !std::filesystem::exists(options->file)) check_writable(options->file);
     const Model model = options->model.load(output);
-    Runner runner(model, target);
+    Runner runner = options->place.runner_for(model);
     if (holds_cases(model, *options)) {
       if (asks_for_detections(*options)) throw UsageError("detections need recordings, not cases in a .npy file");
       const CaseFiles given = read_cases(model.graph, options->inputs);

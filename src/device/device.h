@@ -8,7 +8,7 @@
 #include "base/bytes.h"
 #include "base/process.h"
 #include "boards/boards.h"
-#include "link/protocol.h"
+#include "device/serial_link.h"
 
 namespace smidge {
 
@@ -16,6 +16,10 @@ class Device {
  public:
   // Starts smidge-emu on a program with probes. It counts waits for flash only if the board has any.
   Device(const Path& elf, const Board& board);
+  // A board that runs the validator of this model.
+  Device(const SerialPlace& place, const Model& model);
+
+  [[nodiscard]] const char* title() const { return serial_ ? "the board" : "the emulator"; }
 
   struct Answer {
     link::Cost cost;
@@ -32,7 +36,9 @@ class Device {
   std::string request(link::Kind kind, std::span<const std::byte> payload = {});
   Answer request_answer(link::Kind kind, std::span<const std::byte> payload);
 
-  Process process_;
+  std::optional<Process> process_;
+  std::optional<SerialLink> serial_;
+  size_t most_push_bytes_ = SIZE_MAX;
 };
 
 }  // namespace smidge

@@ -10,14 +10,18 @@
 
 namespace smidge {
 
-struct Frame {
+struct SerialFrame {
   link::Kind kind;
   std::string payload;
+  uint32_t sequence = 0;
 };
 
-std::string encode_frame(const Frame& frame);
+std::string encode_frame(const SerialFrame& frame);
+
+// Nothing unless the bytes start with a whole, undamaged frame.
+std::optional<SerialFrame> frame_at_start(std::string_view bytes);
 
 // `read` fills a span, or returns false at the end of the input. Nothing if the input ends before a whole frame.
-std::optional<Frame> receive_frame(const std::function<bool(std::span<char>)>& read);
+std::optional<SerialFrame> receive_frame(const std::function<bool(std::span<char>)>& read);
 
 }  // namespace smidge

@@ -105,6 +105,18 @@ Path find_cross_tool(const std::string& tool) {
   return *program;
 }
 
+std::string static_library(const Firmware& firmware, const std::vector<std::string>& flags) {
+  const TemporaryFolder folder;
+  const Path object = folder.path() / (firmware.name + ".o");
+  write_files(folder.path(), firmware.files);
+  run_tool({find_cross_tool("g++")},
+           {firmware.board.core.flags,
+            flags,
+            {"-std=c++17", "-O2", "-fno-exceptions", "-c", folder.path() / (firmware.name + ".cpp"), "-o", object}});
+  run_tool({find_cross_tool("ar"), "rcsD", folder.path() / "library.a", object}, {});
+  return read_file(folder.path() / "library.a");
+}
+
 std::string name_in_source(const std::string& symbol) {
   const size_t start = symbol.find_first_not_of("_ZL");
   if (!symbol.starts_with("_Z") || start == std::string::npos ||

@@ -20,6 +20,9 @@ Path find_cross_tool(const std::string& tool);
 // GCC mangles the name of a static function or table, and of what is local to one, to _Z[Z]L<length><name>...
 std::string name_in_source(const std::string& symbol);
 
+// The model as an archive, compiled as it is for its figures, but with these flags too.
+std::string static_library(const Firmware& firmware, const std::vector<std::string>& flags);
+
 // What follows the model's name in the type and the functions of a form that takes a sample at a time.
 struct StreamNames {
   std::string type = "stream";

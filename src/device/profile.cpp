@@ -16,9 +16,9 @@ namespace {
 constexpr uint64_t kCycleAllowance = 100'000'000;  // for each form
 
 void check_same(const Graph& graph, std::span<const std::byte> host, std::span<const std::byte> device,
-                const std::string& where) {
+                const std::string& where, const char* place) {
   if (host.size() != device.size())
-    fail("{} gave {} bytes on the emulator and {} on the host", where, device.size(), host.size());
+    fail("{} gave {} bytes on {} and {} on the host", where, device.size(), place, host.size());
   for (const TensorId id : graph.outputs) {
     const Tensor& output = graph.tensors[id];
     // Copies, because an output that follows one of odd length is not aligned.
@@ -30,9 +30,9 @@ void check_same(const Graph& graph, std::span<const std::byte> host, std::span<c
     for (size_t i = 0; i < expected.size(); ++i) {
       if (actual[i] != expected[i] && !(std::abs(actual[i] - expected[i]) <= tolerance) && !std::isnan(expected[i])) {
         fail(
-            "the firmware is wrong: {} gave {} as output value {} on the emulator, and {} on the host. "
+            "the firmware is wrong: {} gave {} as output value {} on {}, and {} on the host. "
             "This is a fault in Smidge or in the cross compiler",
-            where, actual[i], i, expected[i]);
+            where, actual[i], i, place, expected[i]);
       }
     }
     host = host.subspan(output.bytes());
@@ -42,9 +42,9 @@ void check_same(const Graph& graph, std::span<const std::byte> host, std::span<c
 
 class Verifier {
  public:
-  Verifier(const Model& model, const Image& image, const Board& board)
+  Verifier(const Model& model, Device& device, const Board& board)
       : graph_(model.graph),
-        device_(image.elf(), board),
+        device_(device),
         host_(graph_, Executor::Using::kReferenceKernels),
         case_bytes_(bytes_of(graph_, graph_.inputs)),
         expected_(bytes_of(graph_, graph_.outputs)),
@@ -92,11 +92,11 @@ class Verifier {
  private:
   void compare(std::span<const std::byte> input, const Device::Answer& answer, const std::string& where) {
     host_.run_case(input, expected_);
-    check_same(graph_, expected_, answer.outputs, where);
+    check_same(graph_, expected_, answer.outputs, where, device_.title());
   }
 
   const Graph& graph_;
-  Device device_;
+  Device& device_;
   Executor host_;
   size_t case_bytes_;
   Bytes expected_;
@@ -122,7 +122,8 @@ void check_sizes(const Board& board, const Budget& budget, int64_t flash, int64_
 }  // namespace
 
 void FormCost::add(const link::Cost& cost) {
-  cycles += static_cast<int64_t>(cost.cycles);
+  lacks_cycles |= cost.cycles == 0;
+  cycles = lacks_cycles ? 0 : cycles + static_cast<int64_t>(cost.cycles);
   wait_cycles += static_cast<int64_t>(cost.wait_cycles);
   longest_call = std::max(longest_call, static_cast<int64_t>(cost.longest_call));
   stack_bytes = std::max<int64_t>(stack_bytes, cost.stack_bytes);
@@ -138,7 +139,8 @@ Profile profile(const Model& model, const Firmware& firmware, std::span<const st
     LayerCost& layer = result.layers.emplace_back(LayerCost{plan});
     for (const std::string& symbol : plan.symbols) layer.flash_bytes += sizes[symbol];
   }
-  Verifier verifier(model, image, firmware.board);
+  Device device(image.elf(), firmware.board);
+  Verifier verifier(model, device, firmware.board);
   verifier.run_whole(cases, result);
   if (model.signal) {
     result.stream = {.flash_bytes = image.stream_flash_bytes(), .state_bytes = firmware.stream_bytes};
@@ -146,6 +148,14 @@ Profile profile(const Model& model, const Firmware& firmware, std::span<const st
     result.decisions_a_second = model.signal->rate / model.signal->hop;
     verifier.run_stream(cases, model.signal->hop, *result.stream);
   }
+  return result;
+}
+
+Profile profile_on(Device& board, const Model& model, std::span<const std::byte> cases) {
+  Profile result;
+  Verifier verifier(model, board, {});
+  verifier.run_whole(cases, result);
+  if (model.signal) verifier.run_stream(cases, model.signal->hop, result.stream.emplace());
   return result;
 }
 

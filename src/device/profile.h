@@ -17,6 +17,7 @@ struct FormCost {
   int64_t flash_bytes = 0;
   int64_t state_bytes = 0;
   int64_t stack_bytes = 0;
+  bool lacks_cycles = false;  // of some case, which a board could not count
 
   [[nodiscard]] int64_t ram_bytes() const { return state_bytes + stack_bytes; }
   void add(const link::Cost& cost);
@@ -46,6 +47,11 @@ struct Profile {
 // form gets them as one signal. Fails if an integer output differs from the host's by a byte, or a float one by 1e-4.
 Profile profile(const Model& model, const Firmware& firmware, std::span<const std::byte> cases,
                 const Toolchain& toolchain = {});
+
+class Device;
+
+// The same check on a real board. Only the cases and the cycles are filled in, which are 0 if it could not count them.
+Profile profile_on(Device& board, const Model& model, std::span<const std::byte> cases);
 
 // Seeded noise over the whole range of each input, for when there is no data.
 Bytes random_cases(const Graph& graph, int count, uint64_t seed = 1);

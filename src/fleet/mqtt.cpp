@@ -42,10 +42,6 @@ Broker parse_broker(const std::string& address) {
   return broker;
 }
 
-double steady_seconds() {
-  return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
-}
-
 Mqtt::Mqtt(Broker broker, const std::string& identity, std::vector<std::string> subscriptions)
     : broker_(std::move(broker)), subscriptions_(std::move(subscriptions)), client_(nullptr, mosquitto_destroy) {
   if (!broker_.password.empty() && !broker_.uses_tls && !is_this_machine(broker_.host))

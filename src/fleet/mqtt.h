@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "base/clock.h"
 #include "base/files.h"
 
 struct mosquitto;
@@ -30,9 +31,6 @@ struct Message {
   std::string topic;
   std::string payload;
 };
-
-// Seconds on a clock that never jumps.
-double steady_seconds();
 
 class Mqtt {
  public:

@@ -85,10 +85,13 @@ Runner::Runner(const Model& model, const std::optional<Target>& emulated) : grap
   device_ = std::make_unique<Device>(image_->elf(), Board{.core = emulated->board.core});
 }
 
+Runner::Runner(const Model& model, const SerialPlace& board)
+    : graph_(simplify(model.graph)), device_(std::make_unique<Device>(board, model)) {}
+
 Bytes Runner::run(std::span<const std::byte> cases) {
   if (!device_) return run_cases(graph_, cases);
   const size_t size = bytes_of(graph_, graph_.inputs);
-  Progress progress("Emulating", cases.size() / size);
+  Progress progress(image_ ? "Emulating" : "Running", cases.size() / size);
   Bytes results;
   for (; !cases.empty(); cases = cases.subspan(size), progress.advance()) {
     const Bytes outputs = device_->run(cases.first(size)).outputs;

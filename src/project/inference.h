@@ -20,6 +20,7 @@ class Runner {
  public:
   // On the host, or with a target on the emulator.
   Runner(const Model& model, const std::optional<Target>& emulated);
+  Runner(const Model& model, const SerialPlace& board);
 
   // Cases lie one after another, in the model's own types; so do the results.
   Bytes run(std::span<const std::byte> cases);
@@ -30,8 +31,8 @@ class Runner {
   // For windows that start `hop` samples apart. The runner must outlive it.
   std::unique_ptr<SlidingGraph> sliding(int hop);
 
-  // The emulator serves only one thread at a time.
-  [[nodiscard]] bool is_emulated() const { return device_ != nullptr; }
+  // The emulator or a board serves only one thread at a time.
+  [[nodiscard]] bool is_on_device() const { return device_ != nullptr; }
 
  private:
   Graph graph_;

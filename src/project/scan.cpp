@@ -182,7 +182,7 @@ std::vector<ScannedFile> scan_recordings(const Model& model, Runner& runner, con
                                          const SinkMaker& make_sink) {
   const ReadSettings reading = reading_of(signal_of(model));
   const std::unique_ptr<SlidingGraph> graph = runner.sliding(signal_of(model).hop);
-  return work_on_recordings(paths, runner.is_emulated() ? 1 : SIZE_MAX,
+  return work_on_recordings(paths, runner.is_on_device() ? 1 : SIZE_MAX,
                             [&](size_t index, ScannedFile& file, const OnRead& on_read) {
                               scan_file(model, *graph, reading, file, *make_sink(index), on_read);
                             });
