@@ -88,8 +88,8 @@ class RealBoards : public InFolder {
     put("cases.npy", serialize_npy({made.graph.input().type, {6, 32, 3}, random_cases(made.graph, 6)}));
   }
 
-  // Builds the validator, and returns the command that runs it.
-  std::vector<std::string> board(const std::string& core, int reset_at = 0) {
+  // Builds the validator, and returns the command that runs it. No request is an answer, so by default it never resets.
+  std::vector<std::string> board(const std::string& core, link::Kind reset_at = link::Kind::kAnswer) {
     json_of({"compile", at("model.smidge"), "--core", core, "--package", "validator", "--no-verify", "-o", at(core)});
     const bool is_arm = core != "portable";
     std::vector<std::string> command = {"riscv64-unknown-elf-gcc", "-march=rv32imac", "-mabi=ilp32", "-Wl,--no-relax"};
@@ -99,11 +99,11 @@ class RealBoards : public InFolder {
                      {"arm-none-eabi-gcc", "-Wl,--section-start=.vectors=0,-Ttext=0x100,-Tbss=0x20000000"});
     }
     const Path elf = at(core + ".elf");
-    command.insert(
-        command.end(),
-        {"-O2", "-Wall", "-Wextra", "-Werror", "-ffreestanding", "-fno-exceptions", "-nostdlib", "-I", at(core),
-         "-DRESET_AT=" + std::to_string(reset_at), at(core + "/model.cpp"), at(core + "/model_validator.cpp"),
-         put("start.c", read_file(SMIDGE_SOURCE_DIR "/tests/boards/start.c.in")), "-lgcc", "-o", elf});
+    command.insert(command.end(),
+                   {"-O2", "-Wall", "-Wextra", "-Werror", "-ffreestanding", "-fno-exceptions", "-nostdlib", "-I",
+                    at(core), "-DRESET_AT=" + std::to_string(static_cast<int>(reset_at)), at(core + "/model.cpp"),
+                    at(core + "/model_validator.cpp"),
+                    put("start.c", read_file(SMIDGE_SOURCE_DIR "/tests/boards/start.c.in")), "-lgcc", "-o", elf});
     succeed(command);
     if (!is_arm) return {"qemu-riscv32", elf};
     const std::map<std::string, std::string> machines = {
@@ -141,17 +141,17 @@ TEST_F(RealBoards, QemusCoresGiveTheHostsResultsWholeAndStreamed) {
 
 TEST_F(RealBoards, NoiseAndAResetOnlyCostTime) {
   expect_the_hosts_results(
-      Cable(at("pid"), board("m4", 100), {.garble_at = 700, .lose_at = 1300, .garble_answer_at = 200}));
+      Cable(at("pid"), board("m4", link::Kind::kRun), {.garble_at = 700, .lose_at = 1300, .garble_answer_at = 200}));
 }
 
-// A profile's stream starts after 320 bytes of answers, and 930 of requests.
+// A profile's stream starts after 320 bytes of answers.
 TEST_F(RealBoards, APushWhoseAnswerIsLostIsNotTakenTwice) {
   const Cable cable(at("pid"), board("m4"), {.garble_answer_at = 600});
   EXPECT_EQ(json_of({"profile", at("model.smidge"), "--on", cable.place()})["verified_cases"], 4);
 }
 
 TEST_F(RealBoards, AnotherModelALostStreamAndAnUnpluggedCableAreNamed) {
-  const std::vector<std::string> command = board("m4", 1100);
+  const std::vector<std::string> command = board("m4", link::Kind::kPush);
   const Cable resetting(at("pid"), command);
   EXPECT_THAT(failure_of({"profile", at("model.smidge"), "--on", resetting.place()}), HasSubstr("lost in a reset"));
   EXPECT_THAT(failure_of(run_on(Cable(at("other pid"), command, {.unplug_at = 300}).place())),
