@@ -29,6 +29,9 @@ struct Firmware {
 // Fails unless the name can start a C identifier.
 void check_firmware_name(const std::string& name);
 
+// The name in capitals, which starts its macros.
+std::string macro_prefix(std::string name);
+
 Firmware compile(const Model& model, const CompileSettings& settings);
 
 // "input" for the first, then "input_1" and so on.

@@ -28,9 +28,8 @@ std::string macro_case(std::string_view text) {
 
 class HeaderWriter {
  public:
-  HeaderWriter(const Model& model, const Firmware& firmware) : model_(model), firmware_(firmware) {
-    for (const char letter : firmware.name) macro_ += static_cast<char>(std::toupper(letter));
-  }
+  HeaderWriter(const Model& model, const Firmware& firmware)
+      : model_(model), firmware_(firmware), macro_(macro_prefix(firmware.name)) {}
 
   std::string write() {
     text_ = generated_notice();
@@ -152,6 +151,11 @@ class HeaderWriter {
 };
 
 }  // namespace
+
+std::string macro_prefix(std::string name) {
+  for (char& letter : name) letter = static_cast<char>(std::toupper(letter));
+  return name;
+}
 
 std::string write_header(const Model& model, const Firmware& firmware) { return HeaderWriter(model, firmware).write(); }
 

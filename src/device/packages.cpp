@@ -1,7 +1,6 @@
 #include "device/packages.h"
 
 #include <algorithm>
-#include <cctype>
 #include <cmath>
 
 #include "base/embedded.h"
@@ -21,11 +20,11 @@ class Packer {
     constexpr double kUsualRate = 10;
     const std::optional<Signal>& signal = model.signal;
     words_ = {{"name", name_},
+              {"NAME", macro_prefix(name_)},
               {"library", "smidge_" + name_},
               {"core", firmware.board.core.name},
               {"feeds", std::to_string(signal ? model.window() : 1)},
               {"period", std::to_string(std::llround(1e9 / (signal && signal->rate > 0 ? signal->rate : kUsualRate)))}};
-    for (const char letter : name_) words_["NAME"] += static_cast<char>(std::toupper(letter));
     words_["result"] = signal && is_quantity(signal->task)
                            ? fmt::format("\"value\", (long){}_stream_output(&stream)[0]", name_)
                            : fmt::format("{0}_label(&stream), {0}_confidence(&stream)", name_);

@@ -169,8 +169,7 @@ std::string header_text(const Learner& learner, const std::string& name) {
     forecasts += fmt::format(" *   {:2}  {} in {}\n", i, c_string(learner.channels[learner.outputs[i].channel]),
                              learner.length_text(learner.outputs[i].horizon));
   }
-  std::string capitals = name;
-  std::ranges::transform(name, capitals.begin(), [](unsigned char letter) { return std::toupper(letter); });
+  const std::string capitals = macro_prefix(name);
   const std::string storage =
       fmt::format(fmt::runtime(storage_declarations(learn::slot_bytes(4 * learner.view().learned_words()))),
                   "name"_a = name, "NAME"_a = capitals);
