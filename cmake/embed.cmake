@@ -1,7 +1,12 @@
-# Writes OUTPUT, a C++ file that defines embedded_file() over FILES, which are relative to ROOT.
+# Writes OUTPUT, a C++ file that defines embedded_file() over FILES. Each is named from OUTPUT's folder, or else from ROOT.
 set(source "#include \"base/embedded.h\"\n\nstd::string_view smidge::embedded_file(std::string_view path) {\n")
+cmake_path(GET OUTPUT PARENT_PATH generated)
 foreach(file IN LISTS FILES)
-  file(READ "${ROOT}/${file}" content)
-  string(APPEND source "  if (path == \"${file}\") return R\"smidge_file(${content})smidge_file\";\n")
+  file(READ "${file}" content)
+  file(RELATIVE_PATH name "${generated}" "${file}")
+  if(name MATCHES "^[.][.]/")
+    file(RELATIVE_PATH name "${ROOT}" "${file}")
+  endif()
+  string(APPEND source "  if (path == \"${name}\") return R\"smidge_file(${content})smidge_file\";\n")
 endforeach()
 file(WRITE "${OUTPUT}" "${source}  return {};\n}\n")

@@ -10,8 +10,10 @@ packages=(
   libsndfile1-dev libsoxr-dev libmatio-dev libutf8proc-dev libzip-dev
   libonnx-dev libprotobuf-dev libeigen3-dev libtbb-dev libgemmlowp-dev
   libasound2-dev libmosquitto-dev libsodium-dev libsqlite3-dev mosquitto
+  libcpp-httplib-dev ca-certificates
   libunicorn-dev gcc-arm-none-eabi libnewlib-arm-none-eabi
 )
+command -v npm >/dev/null || packages+=(nodejs npm)
 tests=OFF
 if [ "${1:-}" = --tests ]; then
   packages+=(libgtest-dev libgmock-dev librapidcheck-dev libbenchmark-dev clang openssl xz-utils slurmctld slurmd slurm-client)

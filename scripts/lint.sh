@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Checks the format, the shell scripts, and all C++ with clang-tidy, whose compiler warnings count as errors.
+# Checks the format, the shell scripts, the web code, and all C++ with clang-tidy, whose compiler warnings count as errors.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -8,6 +8,7 @@ scripts/install_packages.sh git clang-format clang-tidy shellcheck
 files() { git ls-files -z --cached --others --exclude-standard "$@"; }
 files '*.cpp' '*.h' | xargs -0 clang-format --dry-run --Werror
 files '*.sh' .ci/run | xargs -0 shellcheck
+scripts/web.sh lint
 # What the build compiles: mostly files that include a whole folder's.
 sed -n 's/^ *"file": "\(.*\)",\?$/\1/p' build/compile_commands.json | sort -u | tr '\n' '\0' |
   xargs -0 -n 1 -P "$(nproc)" clang-tidy -p build --quiet --extra-arg=-Wno-unknown-warning-option 2>&1 |

@@ -8,10 +8,12 @@ foreach(schema IN LISTS schemas)
   list(APPEND generated_files ${generated}/${stem}_generated.h)
 endforeach()
 
-file(GLOB_RECURSE embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
-     ${PROJECT_SOURCE_DIR}/runtime/*.h *.toml *.ld *.css *.v *.vh *.in)
-list(TRANSFORM embedded PREPEND ${PROJECT_SOURCE_DIR}/ OUTPUT_VARIABLE embedded_paths)
-add_custom_command(OUTPUT ${generated}/embedded.cpp DEPENDS ${embedded_paths} ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
+include(${PROJECT_SOURCE_DIR}/cmake/web.cmake)
+smidge_bundle_web(${generated}/web bundles)
+
+file(GLOB_RECURSE embedded CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/runtime/*.h *.toml *.ld *.v *.vh *.in)
+list(APPEND embedded ${bundles})
+add_custom_command(OUTPUT ${generated}/embedded.cpp DEPENDS ${embedded} ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
                    COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} "-DFILES=${embedded}"
                            -DOUTPUT=${generated}/embedded.cpp -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake VERBATIM)
 add_custom_target(smidge_generated DEPENDS ${generated_files} ${generated}/embedded.cpp)
@@ -54,7 +56,8 @@ add_library(smidge_library STATIC ${sources} ${generated}/embedded.cpp ${simd_ob
 add_dependencies(smidge_library smidge_generated)
 set_target_properties(smidge_library PROPERTIES OUTPUT_NAME smidge)
 target_compile_definitions(smidge_library PUBLIC SMIDGE_VERSION="${PROJECT_VERSION}" PRIVATE ONNX_NAMESPACE=onnx ONNX_ML=1)
-target_link_libraries(smidge_library PUBLIC smidge_data PRIVATE ${ONNX_LIBRARY} protobuf::libprotobuf Eigen3::Eigen PkgConfig::fleet)
+target_link_libraries(smidge_library PUBLIC smidge_data PRIVATE ${ONNX_LIBRARY} protobuf::libprotobuf Eigen3::Eigen
+                      PkgConfig::fleet PkgConfig::studio)
 # GCC suspects a variable inside date::from_stream.
 set_source_files_properties(data/timestamps.cpp PROPERTIES COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 

@@ -103,7 +103,7 @@ TEST_F(Forecast, BuildShipsTrainedFirmwareThatSurvivesAPowerCut) {
   const nlohmann::json report =
       json_of({"build", air_example("small.toml"), "--data", at("logs"), "-o", at("out"), "--core", "portable"});
   EXPECT_EQ(report["rmse"], report["pooled_rmse"]);
-  EXPECT_THAT(read_file(at("out/report.html")), HasSubstr("<svg"));
+  EXPECT_THAT(read_file(at("out/report.html")), HasSubstr("RMSE, % of no change"));
   put("out/firmware/main.c", R"(#include <stdio.h>
 #include <string.h>
 #include "model.h"

@@ -83,7 +83,7 @@ TEST_F(Searching, RecommendsAModelWithinTheLimitsAndRecordsWhatFellOut) {
   EXPECT_FALSE(best["costs"]["rp2040"].contains("microjoules"));
   EXPECT_LE(report["flash_bytes"], 20 * 1024);
   EXPECT_EQ(report["shortlist"], json::parse(R"([{"threshold": 0.1, "number": 1}])"));
-  EXPECT_THAT(read_file(at("out/search.html")), AllOf(HasSubstr("<circle"), testing::Not(HasSubstr("<b>"))));
+  EXPECT_THAT(read_file(at("out/search.html")), AllOf(HasSubstr(R"("on_front":true)"), testing::Not(HasSubstr("<b>"))));
   EXPECT_THAT(read_file(at("out/search.csv")), HasSubstr("'=<b>"));
 
   EXPECT_EQ(json_of({"eval", at("out/model.smidge"), at("data")})["accuracy"], report["test"]["accuracy"]);

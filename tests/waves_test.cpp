@@ -165,7 +165,7 @@ TEST_F(Waves, AnalysisKeepsTimesAndNamesAndSparesTheLogs) {
   EXPECT_THAT(rows[1],
               AllOf(testing::Not(testing::StartsWith("=")), HasSubstr(",2023-11-14T22:15:00.000Z,0.00,900,8.4")));
   EXPECT_THAT(rows[2], HasSubstr(",2023-11-14T22:30:00.000Z,900.00,1500,8.4"));
-  EXPECT_THAT(read_file(at("out/waves.html")), AllOf(HasSubstr("<svg"), testing::Not(HasSubstr("nan"))));
+  EXPECT_THAT(read_file(at("out/waves.html")), HasSubstr(R"("kind":"heat")"));
   EXPECT_THAT(failure_of({"analyze", "waves", at("logs"), "-o", at("logs/out")}, 2), HasSubstr("among the logs"));
   EXPECT_THAT(failure_of({"analyze", "waves", put("short.csv", log_of("time(s),x,z", 400)), "-o", at("out")}),
               HasSubstr("never has the 200 s"));

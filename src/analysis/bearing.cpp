@@ -1,6 +1,7 @@
 #include "analysis/bearing.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace smidge {
 namespace {
@@ -60,12 +61,27 @@ BearingFinder::BearingFinder(const AntennaArray& array, int antennas)
   }
 }
 
-double BearingFinder::find(BearingMethod method, std::span<const float> samples) const {
+std::vector<double> BearingFinder::powers_of(BearingMethod method, std::span<const float> samples) const {
   Hermitian matrix = covariance_of(samples, antennas_);
   if (method == BearingMethod::kMusic) matrix = signal_subspace(std::move(matrix), antennas_);
   std::vector<double> powers(steering_.size());
   std::ranges::transform(steering_, powers.begin(),
                          [&](const auto& steering) { return power_along(matrix, steering); });
+  return powers;
+}
+
+std::vector<std::pair<double, double>> BearingFinder::music_spectrum(std::span<const float> samples) const {
+  const std::vector<double> powers = powers_of(BearingMethod::kMusic, samples);
+  const auto in_noise = [](double power) { return std::max(1 - power, 1e-9); };
+  const double least = in_noise(std::ranges::max(powers));
+  std::vector<std::pair<double, double>> spectrum(powers.size());
+  for (int point = 0; point < std::ssize(powers); ++point)
+    spectrum[point] = {first_angle_ + point * kGridDegrees, 10 * std::log10(least / in_noise(powers[point]))};
+  return spectrum;
+}
+
+double BearingFinder::find(BearingMethod method, std::span<const float> samples) const {
+  const std::vector<double> powers = powers_of(method, samples);
   const auto peak = std::max_element(powers.begin() + 1, powers.end() - 1);
   const double bend = 2 * *peak - peak[-1] - peak[1];
   const double offset = bend > 0 ? std::clamp((peak[1] - peak[-1]) / (2 * bend), -0.499, 0.499) : 0;

@@ -9,6 +9,7 @@
 #include <numeric>
 #include <unsupported/Eigen/FFT>
 
+#include "analysis/tapered_spectrum.h"
 #include "data/source.h"
 
 namespace smidge {
@@ -33,36 +34,6 @@ class FrameQueue {
   size_t length_;
   size_t hop_;
   std::vector<float> waiting_;
-};
-
-// R's tapers are symmetric, unlike those of Smidge's features.
-class TaperedSpectrum {
- public:
-  static constexpr double kHann = 0.5;
-  static constexpr double kHamming = 0.54;
-
-  TaperedSpectrum(size_t length, double middle) : tapered_(length), bins_(length / 2 + 1), amplitudes_(bins_.size()) {
-    for (size_t n = 0; n < length; ++n)
-      taper_.push_back(middle - (1 - middle) * std::cos(2 * std::numbers::pi * n / static_cast<double>(length - 1)));
-    transform_.SetFlag(Transform::HalfSpectrum);
-  }
-
-  // From 0 to half the rate.
-  std::span<const double> amplitudes_of(std::span<const float> frame) {
-    std::ranges::transform(frame, taper_, tapered_.begin(), std::multiplies());
-    transform_.fwd(bins_.data(), tapered_.data(), std::ssize(tapered_));
-    std::ranges::transform(bins_, amplitudes_.begin(), [](std::complex<double> bin) {
-      return std::sqrt(bin.real() * bin.real() + bin.imag() * bin.imag());
-    });
-    return amplitudes_;
-  }
-
- private:
-  Transform transform_;
-  std::vector<double> taper_;
-  std::vector<double> tapered_;
-  std::vector<std::complex<double>> bins_;
-  std::vector<double> amplitudes_;
 };
 
 // -sum(p ln p) / ln n, where the p are the values scaled to sum to 1. Silence has 0.

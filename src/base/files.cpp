@@ -9,6 +9,7 @@
 #include <cstring>
 #include <memory>
 
+#include "base/confinement.h"
 #include "base/error.h"
 #include "base/interrupts.h"
 #include "base/text.h"
@@ -31,6 +32,7 @@ void write_through(const Path& to, const Content& content, const Path& shown_as,
   const auto check = [&](bool succeeded) {
     if (!succeeded) fail("cannot write {}: {}", shown_as.string(), std::strerror(errno));
   };
+  check_reachable(to);
   const File file(std::fopen(to.c_str(), mode), std::fclose);
   check(file != nullptr);
   content(
@@ -39,6 +41,7 @@ void write_through(const Path& to, const Content& content, const Path& shown_as,
 }
 
 void make_folder(const Path& folder) {
+  if (!folder.empty()) check_reachable(folder);
   std::error_code error;
   if (!folder.empty()) fs::create_directories(folder, error);
   if (error) fail("cannot make the folder {}: {}", folder.string(), error.message());
@@ -63,6 +66,7 @@ void write_together(const std::map<Path, Content>& files) {
 }  // namespace
 
 std::string read_file(const Path& path, int64_t limit) {
+  check_reachable(path);
   std::error_code error;
   const auto size = static_cast<int64_t>(fs::file_size(path, error));
   if (error) fail("cannot read {}: {}", path.string(), error.message());
@@ -77,7 +81,9 @@ std::string read_file(const Path& path, int64_t limit) {
 
 std::string ending_of(const Path& path) { return lower_case(path.extension().string()); }
 
-InputFile::InputFile(const Path& path) : descriptor_(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
+InputFile::InputFile(const Path& path) {
+  check_reachable(path);
+  descriptor_ = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
   if (descriptor_ < 0) fail("cannot read {}: {}", path.string(), std::strerror(errno));
 }
 
@@ -167,7 +173,10 @@ void Spool::check(bool succeeded) {
                             "cannot keep the results; set TMPDIR to a folder with room");
 }
 
+Path path_from(const Path& folder, const Path& path) { return fs::proximate(fs::absolute(path), fs::absolute(folder)); }
+
 void check_writable(const Path& folder) {
+  check_reachable(folder);
   Path existing = fs::absolute(folder);
   while (!fs::exists(existing)) existing = existing.parent_path();
   if (!fs::is_directory(existing)) fail("cannot write to {}: {} is a file", folder.string(), existing.string());

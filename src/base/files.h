@@ -23,6 +23,9 @@ std::string read_file(const Path& path, int64_t limit = int64_t{1} << 31);
 // Such as ".csv", in lower case.
 std::string ending_of(const Path& path);
 
+// How a file in `folder` would name `path`.
+Path path_from(const Path& folder, const Path& path);
+
 // A file that is read in parts. Errors leave it to the caller to name it, unless it cannot be opened.
 class InputFile {
  public:
@@ -37,7 +40,7 @@ class InputFile {
   [[nodiscard]] std::string first_bytes(size_t most) const;
 
  private:
-  int descriptor_;
+  int descriptor_ = -1;
 };
 
 // Contents by path, relative to some folder.

@@ -65,6 +65,18 @@ bool Process::read(std::span<char> bytes) const {
   return bytes.empty() || recv(link_, bytes.data(), bytes.size(), MSG_WAITALL) == std::ssize(bytes);
 }
 
+std::optional<std::string> Process::read_line() const {
+  std::string line;
+  for (char letter = 0; read({&letter, 1}); line += letter) {
+    if (letter == '\n') return line;
+  }
+  return line.empty() ? std::nullopt : std::optional(line);
+}
+
+void Process::send_signal(int number) const {
+  if (pid_ > 0) kill(pid_, number);
+}
+
 Process::Result Process::finish() {
   shutdown(link_, SHUT_WR);
   std::string output;

@@ -28,6 +28,12 @@ class Process {
   [[nodiscard]] bool write(std::string_view bytes) const;
   [[nodiscard]] bool read(std::span<char> bytes) const;
 
+  // Without its line end. Nothing once the output has ended.
+  [[nodiscard]] std::optional<std::string> read_line() const;
+
+  // Until it has finished.
+  void send_signal(int number) const;
+
   struct Result {
     int status;
     std::string output;

@@ -127,7 +127,55 @@ void replace(toml::table& root, const SettingPath& path, const std::string& lite
   }
 }
 
+// Columns count characters, not bytes.
+size_t offset_of(std::string_view text, toml::source_position position) {
+  size_t at = text.starts_with("\xEF\xBB\xBF") ? 3 : 0;
+  for (size_t line = 1; line < position.line; ++line) at = text.find('\n', at) + 1;
+  for (size_t column = 1; column < position.column && at < text.size(); ++column) {
+    while (++at < text.size() && (text[at] & 0xC0) == 0x80) continue;
+  }
+  return at;
+}
+
+void edit_setting(std::string& text, const SettingPath& path, const std::string& literal) {
+  if (!text.empty() && !text.ends_with('\n')) text += '\n';
+  const toml::table root = toml::parse(text);
+  const toml::table* table = root[path[0]].as_table();
+  const toml::node* old = table != nullptr ? table->get(path[1]) : nullptr;
+  const auto next_line = [&](const toml::node& node) {
+    return text.find('\n', offset_of(text, node.source().end)) + 1;
+  };
+  if (old != nullptr) {
+    const size_t begin = offset_of(text, {old->source().begin.line, literal.empty() ? 1 : old->source().begin.column});
+    text.replace(begin, (literal.empty() ? next_line(*old) : offset_of(text, old->source().end)) - begin, literal);
+  } else if (!literal.empty() && table == nullptr) {
+    text += fmt::format("{}[{}]\n{} = {}\n", text.empty() ? "" : "\n", path[0], path[1], literal);
+  } else if (!literal.empty()) {
+    size_t at = text.find('\n', offset_of(text, table->source().begin)) + 1;
+    for (const auto& [key, value] : *table) {
+      if (!value.is_table() || value.as_table()->is_inline()) at = std::max(at, next_line(value));
+    }
+    text.insert(at, fmt::format("{} = {}\n", path[1], literal));
+  }
+}
+
 }  // namespace
+
+std::string edit_settings(std::string text, const std::string& file, const Replacements& replacements) {
+  read_settings(
+      text, file, [](const SettingValue&) {}, replacements);
+  for (const auto& [path, literal] : replacements) {
+    toml::table wanted = toml::parse(text);
+    if (wanted.contains(path[0]) || !literal.empty()) replace(wanted, path, literal);
+    try {
+      edit_setting(text, path, literal);
+      if (toml::parse(text) == wanted) continue;
+    } catch (const toml::parse_error&) {  // its table has no heading of its own
+    }
+    fail("{}: {} cannot be set in this layout; change it in the file's text", file, path[1]);
+  }
+  return text;
+}
 
 void SettingValue::apply(const Setters& setters) const {
   for_each([&](const std::string& key, const SettingValue& value) {

@@ -61,6 +61,9 @@ using Replacements = std::map<SettingPath, std::string>;
 void read_settings(std::string_view text, const std::string& file, const std::function<void(const SettingValue&)>& read,
                    const Replacements& replacements = {});
 
+// The file's text with those values, and with its comments and layout as they were. Each path is a table and a key.
+std::string edit_settings(std::string text, const std::string& file, const Replacements& replacements);
+
 // Text as a TOML string.
 std::string quote_setting(const std::string& text);
 

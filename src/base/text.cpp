@@ -60,8 +60,11 @@ std::string fold(std::string_view text) {
 std::string composed(std::string_view text) { return map_unicode(text, 0); }
 
 void replace_all(std::string& text, std::string_view from, std::string_view to) {
-  for (size_t at = text.find(from); at != std::string::npos; at = text.find(from, at + to.size()))
-    text.replace(at, from.size(), to);
+  std::string changed;
+  size_t done = 0;
+  for (size_t at = 0; (at = text.find(from, done)) != std::string::npos; done = at + from.size())
+    changed.append(text, done, at - done).append(to);
+  text = changed.append(text, done);
 }
 
 std::vector<std::string> split(std::string_view text, std::string_view separators) {

@@ -90,6 +90,7 @@ Action build_command(Command& command) {
           [](Project& project, Text text) { project.train.seed = parse_whole(text, 0, INT64_MAX); });
   setting("--name", "NAME", "Starts the firmware's file and function names (model)",
           [](Project& project, Text text) { check_firmware_name(project.name = text); });
+  declare_studio_link(command);
   return [options](Output& output) { build_and_save(*options, output); };
 }
 

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "project/calibrate.h"
 #include "project/inference.h"
+#include "studio/studio.h"
 
 namespace smidge::cli {
 namespace {
@@ -28,10 +29,9 @@ int64_t parse_whole(const std::string& text, int64_t low, int64_t high) {
   return value;
 }
 
-std::optional<Path> project_file_of(const Path& source) {
-  if (ending_of(source) == ".toml") return source;
-  return std::filesystem::is_regular_file(source / "project.toml") ? std::optional(source / "project.toml")
-                                                                   : std::nullopt;
+void declare_studio_link(Command& command) {
+  command.optional("--for-studio", "DIR", "What smidge studio adds: keep to DIR, and give progress as lines of JSON",
+                   [](const std::string& folder) { studio::work_for_studio(folder); });
 }
 
 void TargetOptions::declare(Command& command) {

@@ -69,6 +69,7 @@ Action record_command(Command& command);
 Action run_command(Command& command);
 Action search_command(Command& command);
 Action simulate_command(Command& command);
+Action studio_command(Command& command);
 
 template <class Place>
 Command::Setter store(Place& place) {
@@ -77,8 +78,8 @@ Command::Setter store(Place& place) {
 
 int64_t parse_whole(const std::string& text, int64_t low, int64_t high);
 
-// A project file, or a folder that holds a project.toml.
-std::optional<Path> project_file_of(const Path& source);
+// For the commands that the studio runs as tasks.
+void declare_studio_link(Command& command);
 
 // --board, --core, --optimize and --tunable.
 struct TargetOptions {

@@ -14,6 +14,7 @@ std::vector<Subcommand> all_commands() {
   return {
       {"build", "Train a model on recordings, and make verified firmware of it", build_command},
       {"search", "Try many models, and recommend the best that fits a board", search_command},
+      {"studio", "Label data, build, search, bench and watch a fleet in the browser", studio_command},
       {"learn", "Replay logs to a forecaster that learns on the device, and make its firmware", learn_command},
       {"compile", "Write a model as source files for a board or core", compile_command},
       {"run", "Run a model on a recording, or on cases in a .npy file", run_command},

@@ -64,6 +64,7 @@ Action search_command(Command& command) {
   command.flag("--exhaustive", "Train every candidate in full", options->exhaustive);
   command.flag("--slurm", "Run the jobs on a Slurm cluster that shares these folders", options->on_slurm);
   command.flag("--slurm-task", "What each task of --slurm runs", options->is_slurm_task);
+  declare_studio_link(command);
   return [options](Output& output) { search_and_save(*options, output); };
 }
 

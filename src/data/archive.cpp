@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <memory>
+#include <tuple>
 
+#include "base/confinement.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "data/labels.h"
@@ -43,6 +45,7 @@ std::vector<Path> archives_at(const Path& path, const ReadSettings& settings) {
 
 void unpack(const Path& archive, const Path& folder) {
   constexpr uint64_t kMostBytes = uint64_t{8} << 30;
+  check_reachable(archive);
   const std::unique_ptr<zip_t, void (*)(zip_t*)> zip(zip_open(archive.c_str(), ZIP_RDONLY, nullptr), zip_discard);
   if (!zip) fail("it is damaged, cut short or no zip file");
   std::vector<zip_stat_t> entries(zip_get_num_entries(zip.get(), 0));
@@ -53,6 +56,22 @@ void unpack(const Path& archive, const Path& folder) {
   }
   if (bytes > kMostBytes) fail("it holds more than {}; unpack it yourself", format_bytes(kMostBytes));
   for (const zip_stat_t& entry : entries) unpack_entry(zip.get(), entry, folder);
+}
+
+std::string zip_of(const FileSet& files) {
+  const TemporaryFolder folder;
+  const Path path = folder.path() / "files.zip";
+  std::unique_ptr<zip_t, void (*)(zip_t*)> zip(zip_open(path.c_str(), ZIP_CREATE, nullptr), zip_discard);
+  const auto check = [](bool succeeded) {
+    if (!succeeded) fail("cannot make a zip file; set TMPDIR to a folder with room");
+  };
+  check(zip != nullptr);
+  for (const auto& [name, content] : files)
+    check(zip_file_add(zip.get(), name.c_str(), zip_source_buffer(zip.get(), content.data(), content.size(), 0), 0) >=
+          0);
+  check(zip_close(zip.get()) == 0);
+  std::ignore = zip.release();
+  return read_file(path);
 }
 
 }  // namespace smidge

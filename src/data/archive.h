@@ -14,4 +14,6 @@ std::vector<Path> archives_at(const Path& path, const ReadSettings& settings);
 // Writes only plain files, and only below `folder`. Fails before writing more than 8 GB.
 void unpack(const Path& archive, const Path& folder);
 
+std::string zip_of(const FileSet& files);
+
 }  // namespace smidge

@@ -53,6 +53,10 @@ int none_among(const std::vector<std::string>& labels);
 // Unless it `needs_labels`, recordings that have none give a dataset with no classes.
 Dataset load_dataset(const Path& path, Task task, const ReadSettings& settings = {}, bool needs_labels = true);
 
+// Labels within the files win over the names of files and folders, unless they only repeat one word for each file.
+std::vector<LabelRow> with_marks(const std::vector<LabelRow>& rows, const std::vector<Recording>& recordings,
+                                 const ReadSettings& settings);
+
 // `rate` is 0 if unknown; labels with times then fail.
 Dataset make_dataset(const std::vector<LabelRow>& rows, std::vector<Recording> recordings, Task task, double rate,
                      size_t point_length = 0);

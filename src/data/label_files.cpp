@@ -61,7 +61,7 @@ class NamedRows {
   }
 
   static std::string text(const Row& row, Column column) {
-    return column && *column < row.fields.size() ? row.fields[*column] : "";
+    return column && *column < row.fields.size() ? std::string(without_formula_guard(row.fields[*column])) : "";
   }
 
   [[nodiscard]] char decimal_mark(std::initializer_list<Column> columns) const {
@@ -285,14 +285,14 @@ std::vector<LabelRow> read_label_table(const Path& path, const ReadSettings& set
         "stands in for a header",
         settings.label_column.empty() ? "label" : settings.label_column);
   }
-  const bool in_rows = table.find({"first_row", "last_row"}).has_value();
-  const auto start =
-      table.find({"first_row", "start", "start_s", "start_ms", "start_time", "begin", "begin_time", "onset"});
-  const auto end =
-      table.find({"last_row", "end", "end_s", "end_ms", "end_time", "stop", table.find({"onset"}) ? "offset" : ""});
+  const auto first_row = table.find({"first_row"});
+  const auto last_row = table.find({"last_row"});
+  const auto start = table.find({"start", "start_s", "start_ms", "start_time", "begin", "begin_time", "onset"});
+  const auto end = table.find({"end", "end_s", "end_ms", "end_time", "stop", table.find({"onset"}) ? "offset" : ""});
   const auto group = table.find({settings.group_column, "group", "fold"});
   const auto split = table.find({"split"});
-  const char decimal = in_rows ? '.' : table.decimal_mark({start, end});
+  const char decimal = table.decimal_mark({start, end});
+  const std::set used = {file, label, first_row, last_row, start, end, group, split};
   FileFinder finder(path, table, settings);
   return table.parse_all([&](const NamedRows::Row& row, std::vector<LabelRow>& rows) {
     if (row.fields.size() > table.headings().size()) {
@@ -304,11 +304,56 @@ std::vector<LabelRow> read_label_table(const Path& path, const ReadSettings& set
     }
     const std::optional<Side> side = parse_side(NamedRows::text(row, split));
     if (!side) fail("the split '{}' is not train, validation or test", NamedRows::text(row, split));
-    std::optional<double> first = table.position(row, start, decimal);
+    const bool in_rows = !(NamedRows::text(row, first_row) + NamedRows::text(row, last_row)).empty();
+    std::optional<double> first = in_rows ? table.position(row, first_row, '.') : table.position(row, start, decimal);
+    const std::optional<double> last = in_rows ? table.position(row, last_row, '.') : table.position(row, end, decimal);
     if (in_rows && first && --*first < 0) fail("rows count from 1");
-    rows.push_back({finder.find(row), NamedRows::text(row, label), first, table.position(row, end, decimal),
-                    NamedRows::text(row, group), *side, "", in_rows});
+    rows.push_back(
+        {finder.find(row), NamedRows::text(row, label), first, last, NamedRows::text(row, group), *side, "", in_rows});
+    for (size_t column = 0; column < row.fields.size(); ++column) {
+      if (!used.contains(column) && !row.fields[column].empty())
+        rows.back().others.emplace_back(table.headings()[column], NamedRows::text(row, column));
+    }
   });
+}
+
+std::string label_table_text(const std::vector<LabelRow>& rows, const Path& folder, const ReadSettings& settings) {
+  Texts headings = {
+      "file",     settings.label_column.empty() ? "label" : settings.label_column, "start", "end", "first_row",
+      "last_row", settings.group_column.empty() ? "group" : settings.group_column, "split"};
+  std::vector<Texts> table;
+  for (const LabelRow& row : rows) {
+    const auto number = [&](const std::optional<double>& value, bool in_rows, double offset) {
+      return value && row.in_rows == in_rows ? fmt::format("{}", *value + offset) : "";
+    };
+    const std::string name = row.file.lexically_proximate(folder.lexically_normal());
+    Texts& cells = table.emplace_back(Texts{
+        name.starts_with('#') ? "./" + name : name, row.label, number(row.start, false, 0), number(row.end, false, 0),
+        number(row.start, true, 1), number(row.end, true, 0), row.group, name_of(row.side)});
+    for (const auto& [heading, cell] : row.others) {
+      size_t column = 0;
+      while (column < headings.size() &&
+             (headings[column] != heading || (column < cells.size() && !cells[column].empty())))
+        ++column;
+      if (column == headings.size()) headings.push_back(heading);
+      cells.resize(std::max(cells.size(), column + 1));
+      cells[column] = cell;
+    }
+  }
+  std::set<size_t> needed = {0, 1};
+  for (Texts& cells : table) {
+    cells.resize(headings.size());
+    for (size_t column = 0; column < cells.size(); ++column) {
+      if (!cells[column].empty()) needed.insert(column);
+    }
+  }
+  table.insert(table.begin(), headings);
+  std::string text;
+  for (const Texts& cells : table) {
+    for (const size_t column : needed) text += csv_text(cells[column]) + ",";
+    text.back() = '\n';
+  }
+  return text;
 }
 
 std::vector<LabelRow> read_annotations(const Path& path, const ReadSettings& settings) {

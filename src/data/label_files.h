@@ -14,6 +14,9 @@ bool is_audacity_file(const Path& path);
 std::vector<LabelRow> read_label_table(const Path& path, const ReadSettings& settings);
 std::vector<LabelRow> read_edge_impulse_labels(const Path& path, Texts& notes);
 
+// A list in `folder` that read_label_table takes back. It has only the columns that some row needs.
+std::string label_table_text(const std::vector<LabelRow>& rows, const Path& folder, const ReadSettings& settings);
+
 // An Audacity label file or a Raven selection table. A row's file is empty unless the table names one, and may have
 // moved.
 std::vector<LabelRow> read_annotations(const Path& path, const ReadSettings& settings);

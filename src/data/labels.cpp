@@ -7,6 +7,7 @@
 #include <map>
 #include <set>
 
+#include "base/confinement.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "data/clips.h"
@@ -30,9 +31,11 @@ bool is_hidden(const Path& path) {
 bool is_data_folder(const Path& folder) { return !is_hidden(folder) && !fs::exists(folder / "model.smidge"); }
 
 std::vector<Path> files_below(const Path& folder) {
+  check_reachable(folder);
   std::vector<Path> paths;
   fs::recursive_directory_iterator entries(folder, fs::directory_options::follow_directory_symlink);
   for (const fs::directory_entry& entry : entries) {
+    if (entry.is_symlink() && !is_hidden(entry.path())) check_reachable(entry.path());
     if (!entry.is_directory()) {
       if (!is_hidden(entry.path())) paths.push_back(entry.path());
     } else if (!is_data_folder(entry.path())) {
@@ -96,6 +99,7 @@ class Namesakes {
 };
 
 std::vector<Path> entries_of(const Path& folder) {
+  check_reachable(folder);
   std::vector<Path> entries(fs::directory_iterator(folder), {});
   sort_naturally(entries);
   return entries;
@@ -117,9 +121,7 @@ class Labeller {
     if (is_raven_table(path)) {
       return annotate({list_files(folder_of(path), settings_).recordings, {path}}, {});
     }
-    // Any table would pass for a list that has no header.
-    const bool may_be_list = settings_.label_header.empty() || !match_name(path, settings_.names);
-    if (lower_case(path.stem().string()) == "labels" || (may_be_list && is_label_table(path, settings_))) {
+    if (is_list(path)) {
       return without_left_out(path, within(path.string(), [&] { return read_label_table(path, settings_); }));
     }
     return {{.file = path, .origin = path, .from_path = true}};
@@ -153,16 +155,30 @@ class Labeller {
     return rows;
   }
 
+  [[nodiscard]] std::optional<Path> table_at(const Path& path) const {
+    std::optional<Path> file = fs::is_directory(path) ? labels_file_in(path) : path;
+    if (!file) file = lone_label_table_in(path);
+    return file && ending_of(*file) != ".labels" && !is_raven_table(*file) && is_list(*file) ? file : std::nullopt;
+  }
+
  private:
+  [[nodiscard]] bool is_list(const Path& path) const {
+    // Any table would pass for a list that has no header.
+    const bool may_be_list = settings_.label_header.empty() || !match_name(path, settings_.names);
+    return lower_case(path.stem().string()) == "labels" || (may_be_list && is_label_table(path, settings_));
+  }
+
   static Path folder_of(const Path& file) { return file.has_parent_path() ? file.parent_path() : "."; }
 
   [[nodiscard]] std::optional<Path> labels_file_in(const Path& folder) const {
+    std::optional<Path> exported;  // a list wins over it, since corrections are saved as one
     for (const Path& path : entries_of(folder)) {
       const std::string name = lower_case(path.filename().string());
       const bool is_other_table = (name == "labels.txt" || name == "labels.tsv") && is_label_table(path, settings_);
-      if (name == "labels.csv" || name == "info.labels" || is_other_table) return path;
+      if (name == "labels.csv" || is_other_table) return path;
+      if (name == "info.labels") exported = path;
     }
-    return std::nullopt;
+    return exported;
   }
 
   // A list under another name counts too, if it is the folder's only table.
@@ -303,6 +319,15 @@ std::optional<Side> parse_side(std::string_view text) {
                                                     {"validation", Side::kValidation}, {"testing", Side::kTest}};
   const auto found = sides.find(label_key(text));
   return found == sides.end() ? std::nullopt : std::optional(found->second);
+}
+
+const char* name_of(Side side) { return std::array{"", "train", "validation", "test"}[static_cast<size_t>(side)]; }
+
+Path folder_of_data(const Path& path) { return fs::is_regular_file(path) ? path.parent_path() : path; }
+
+std::optional<Path> label_table_at(const Path& path, const ReadSettings& settings) {
+  Texts notes;
+  return Labeller(settings, notes).table_at(path);
 }
 
 FileListing list_files(const Path& folder, const ReadSettings& settings) {

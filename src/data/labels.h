@@ -13,6 +13,7 @@ namespace smidge {
 
 enum class Side : uint8_t { kUnassigned, kTrain, kValidation, kTest };
 std::optional<Side> parse_side(std::string_view text);
+const char* name_of(Side side);
 
 struct LabelRow {
   Path file;
@@ -24,6 +25,7 @@ struct LabelRow {
   std::string origin;      // where the label was read, for error messages
   bool in_rows = false;    // start and end count rows from 0, not seconds
   bool from_path = false;  // the label, if any, is only the name of the file or its folder
+  std::vector<std::pair<std::string, std::string>> others;  // the rest of its row in a list, by heading
 };
 
 struct FileListing {
@@ -33,6 +35,12 @@ struct FileListing {
 
 // All that lie below a folder, less hidden files, notes such as README.txt, and what the settings leave out.
 FileListing list_files(const Path& folder, const ReadSettings& settings);
+
+// The list that `path` is, or that labels the folder which it is.
+std::optional<Path> label_table_at(const Path& path, const ReadSettings& settings);
+
+// Where the names of its recordings start.
+Path folder_of_data(const Path& path);
 
 // `path` is a recording, a labels file, or a folder in any of the layouts of docs/labels.md. Anything passed over is
 // mentioned in `notes`.

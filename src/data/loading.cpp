@@ -16,35 +16,6 @@ namespace {
 
 using Rows = std::vector<LabelRow>;
 
-// Labels within the files win over the names of files and folders, unless they only repeat one word for each file.
-Rows with_marks(const Rows& rows, const std::vector<Recording>& recordings, const ReadSettings& settings) {
-  const auto varies = [](const Recording& recording) {
-    return std::ranges::any_of(recording.marks,
-                               [&](const Mark& mark) { return mark.label != recording.marks[0].label; });
-  };
-  const bool always = !settings.label_column.empty() || std::ranges::any_of(recordings, varies);
-  const std::map<std::string, size_t> index_of_file = index_by_path(recordings);
-  Rows marked;
-  for (const LabelRow& row : rows) {
-    const std::vector<Mark>& marks = recordings[index_of_file.at(row.file)].marks;
-    if (!row.from_path || marks.empty()) {
-      marked.push_back(row);
-      if (row.from_path && !settings.label_column.empty()) marked.back().label.clear();
-      continue;
-    }
-    const bool takes_label = always || row.label.empty();
-    if (!takes_label && settings.group_column.empty()) {
-      marked.push_back(row);
-      continue;
-    }
-    for (const Mark& mark : marks) {
-      marked.push_back({row.file, takes_label ? mark.label : row.label, mark.first_row, mark.end_row,
-                        mark.group.empty() ? row.group : mark.group, row.side, row.origin, true});
-    }
-  }
-  return marked;
-}
-
 void apply_classes_and_sides(Rows& rows, const ReadSettings& settings) {
   std::map<std::string, std::string> names;
   for (const auto& [label, name] : settings.classes) names[label_key(name)] = name;
@@ -158,6 +129,34 @@ Dataset load_files(const Path& path, Task task, const ReadSettings& settings, bo
 }
 
 }  // namespace
+
+Rows with_marks(const Rows& rows, const std::vector<Recording>& recordings, const ReadSettings& settings) {
+  const auto varies = [](const Recording& recording) {
+    return std::ranges::any_of(recording.marks,
+                               [&](const Mark& mark) { return mark.label != recording.marks[0].label; });
+  };
+  const bool always = !settings.label_column.empty() || std::ranges::any_of(recordings, varies);
+  const std::map<std::string, size_t> index_of_file = index_by_path(recordings);
+  Rows marked;
+  for (const LabelRow& row : rows) {
+    const std::vector<Mark>& marks = recordings[index_of_file.at(row.file)].marks;
+    if (!row.from_path || marks.empty()) {
+      marked.push_back(row);
+      if (row.from_path && !settings.label_column.empty()) marked.back().label.clear();
+      continue;
+    }
+    const bool takes_label = always || row.label.empty();
+    if (!takes_label && settings.group_column.empty()) {
+      marked.push_back(row);
+      continue;
+    }
+    for (const Mark& mark : marks) {
+      marked.push_back({row.file, takes_label ? mark.label : row.label, mark.first_row, mark.end_row,
+                        mark.group.empty() ? row.group : mark.group, row.side, row.origin, true});
+    }
+  }
+  return marked;
+}
 
 Dataset load_dataset(const Path& path, Task task, const ReadSettings& settings, bool needs_labels) {
   const std::vector<Path> archives = archives_at(path, settings);

@@ -6,6 +6,7 @@
 #include <limits>
 #include <utility>
 
+#include "base/confinement.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "data/names.h"
@@ -70,6 +71,7 @@ class Picked : public SampleSource {
 class Opened : public SampleSource {
  public:
   Opened(const Path& path, const ReadSettings& settings) {
+    check_reachable(path);
     if (!std::filesystem::is_regular_file(path)) fail("there is no file {}", path.string());
     const Path described = ending_of(path) == ".sigmf-data" ? Path(path).replace_extension(".sigmf-meta") : path;
     const Format* format = format_of(described);

@@ -174,8 +174,18 @@ const char* Table::take_quoted(const char* quote) {
   return after;
 }
 
+// Apostrophes before a formula get one more, so that taking one away is always right.
+static bool needs_formula_guard(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of('\''), text.size()));
+  return text.find_first_of("=+-@\t\r") == 0 && !parse_number(text);
+}
+
+std::string_view without_formula_guard(std::string_view field) {
+  return field.starts_with('\'') && needs_formula_guard(field) ? field.substr(1) : field;
+}
+
 std::string csv_text(std::string_view text) {
-  std::string safe = (text.find_first_of("=+-@\t\r") == 0 && !parse_number(text) ? "'" : "") + std::string(text);
+  std::string safe = (needs_formula_guard(text) ? "'" : "") + std::string(text);
   if (safe.find_first_of(",;\"\r\n\t") == std::string::npos) return safe;
   std::string quoted(csv_write(nullptr, 0, safe.data(), safe.size()), '\0');
   csv_write(quoted.data(), quoted.size(), safe.data(), safe.size());

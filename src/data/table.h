@@ -59,4 +59,7 @@ class Table {
 // A field of a CSV file that spreadsheets show as text, never run as a formula.
 std::string csv_text(std::string_view text);
 
+// A field without the apostrophe that csv_text put before it.
+std::string_view without_formula_guard(std::string_view field);
+
 }  // namespace smidge

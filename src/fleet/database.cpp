@@ -2,6 +2,7 @@
 
 #include <sqlite3.h>
 
+#include "base/confinement.h"
 #include "base/error.h"
 
 namespace smidge::fleet {
@@ -39,6 +40,7 @@ std::string Row::text(int column) const {
 
 Database::Database(const Path& file, int version, const char* schema)
     : file_(file), connection_(nullptr, sqlite3_close_v2) {
+  check_reachable(file);
   sqlite3* connection = nullptr;
   const int opened = sqlite3_open(std::filesystem::absolute(file).c_str(), &connection);
   connection_.reset(connection);

@@ -37,8 +37,7 @@ std::string read_key(const Path& file, std::string_view heading) {
 
 // It is private from its first byte, and gets its name only if no other process was quicker.
 void make_secret(const Path& file) {
-  std::string seed(kKeyBytes, '\0');
-  randombytes_buf(seed.data(), seed.size());
+  const std::string seed = random_bytes(kKeyBytes);
   const std::string text = fmt::format("{}\n{}\n", kSecretHeading, to_hex(seed));
   std::string draft = file.string() + ".XXXXXX";
   const int descriptor = mkstemp(draft.data());
@@ -87,6 +86,13 @@ std::string public_key_text(std::string_view public_key) {
   return fmt::format("{}\n{}\n", kPublicHeading, to_hex(public_key));
 }
 std::string read_public_key(const Path& file) { return read_key(file, kPublicHeading); }
+
+std::string random_bytes(size_t count) {
+  start_sodium();
+  std::string bytes(count, '\0');
+  randombytes_buf(bytes.data(), count);
+  return bytes;
+}
 
 std::string digest_of(std::string_view bytes) {
   start_sodium();

@@ -46,6 +46,8 @@ bool is_signed_by(std::string_view public_key, const link::Span& message, const 
 std::string public_key_text(std::string_view public_key);
 std::string read_public_key(const Path& file);
 
+std::string random_bytes(size_t count);
+
 // Two contents with the same digest are the same.
 std::string digest_of(std::string_view bytes);
 std::string to_hex(std::string_view bytes);

@@ -259,7 +259,7 @@ Verified verify_firmware(const Learner& learner, const Firmware& firmware, const
       fail("on the emulator, the learner differs from the host's after {} rows of {}; this is a fault in Smidge", end,
            station.name);
     }
-    progress.advance("", end - first);
+    progress.advance(end - first);
   }
   cost.cycles /= verified.steps;
   cost.wait_cycles /= verified.steps;

@@ -4,8 +4,7 @@
 
 #include "base/text.h"
 #include "data/clock_time.h"
-#include "project/chart.h"
-#include "project/html.h"
+#include "project/page.h"
 
 namespace smidge::forecast {
 namespace {
@@ -49,20 +48,20 @@ Texts errors_heading(const std::string& title) {
 }
 
 // Errors differ with the season far more than between methods, so each is shown against that of "no change".
-std::string chart_of(const Study& study, const OutputScores& scores) {
+page::Block chart_of(const Study& study, const OutputScores& scores) {
   const bool in_days = study.logs.period * static_cast<double>(study.span) >= 3600;
   const double width = static_cast<double>(study.span) * (in_days ? study.logs.period / 86400 : 1);
-  std::vector<html::Series> lines;
+  std::vector<page::Series> lines;
   for (const auto& [method, colour] : {std::pair(kPersistence, "faint"), std::pair(kPooledRidge, "bad"),
                                        std::pair(kPooled, "ink"), std::pair(kLocal, "good")}) {
-    html::Series& line = lines.emplace_back(html::Series{kMethodTitles[method], colour, {}});
+    page::Series& line = lines.emplace_back(page::Series{kMethodTitles[method], colour, {}});
     for (size_t i = 0; i < scores.by_span.size(); ++i) {
       const Errors& errors = scores.by_span[i];
       const double share = 100 * errors.rmse(method) / errors.rmse(kPersistence);
       line.points.emplace_back((static_cast<double>(i) + 0.5) * width, std::isfinite(share) ? share : NAN);
     }
   }
-  return html::chart(in_days ? "Days" : "Samples", "RMSE, % of no change", lines);
+  return page::chart(in_days ? "Days" : "Samples", "RMSE, % of no change", lines);
 }
 
 }  // namespace
@@ -162,18 +161,17 @@ Summary results_summary(const Results& results) {
 
 std::string results_page(const Results& results) {
   const Study& study = results.study;
-  std::string page = html::page_start("Forecasts", results_summary(results)) +
-                     html::section("Errors in the test", "Each forecast was made before its label was seen.",
-                                   html::table(score_rows(study)));
+  std::vector<page::Section> sections = {
+      {"Errors in the test", "Each forecast was made before its label was seen.", {page::table(score_rows(study))}}};
   for (size_t i = 0; i < study.outputs.size(); ++i) {
     Rows rows = {errors_heading("Station")};
     for (size_t station = 0; station < study.logs.stations.size(); ++station)
       rows.push_back(errors_row(study.logs.stations[station].name, study.outputs[i].by_station[station]));
-    page += html::section(html::escaped(title_of(study, i)),
-                          "Over time, and by station in the test. What is fitted on the host starts with the test.",
-                          chart_of(study, study.outputs[i]) + html::table(rows));
+    sections.push_back({title_of(study, i),
+                        "Over time, and by station in the test. What is fitted on the host starts with the test.",
+                        {chart_of(study, study.outputs[i]), page::table(rows)}});
   }
-  return page + "</html>\n";
+  return page::html("Forecasts", results_summary(results), sections);
 }
 
 }  // namespace smidge::forecast

@@ -61,16 +61,20 @@ void read_forecast_split(Value table, ForecastProject& project) {
 
 }  // namespace
 
-bool is_forecast_project(const Path& file) {
+bool is_forecast_project(const SettingValue& root) {
   bool is_forecast = false;
-  read_settings(read_file(file, 1 << 20), file, [&](Value root) {
-    root.for_each([&](const std::string& name, Value table) {
-      if (name != "model" || !table.is_table()) return;
-      table.for_each([&](const std::string& key, Value value) {
-        is_forecast |= key == "task" && !value.is_list() && lower_case(value.text()) == "forecast";
-      });
+  root.for_each([&](const std::string& name, Value table) {
+    if (name != "model" || !table.is_table()) return;
+    table.for_each([&](const std::string& key, Value value) {
+      is_forecast |= key == "task" && !value.is_list() && lower_case(value.text()) == "forecast";
     });
   });
+  return is_forecast;
+}
+
+bool is_forecast_project(const Path& file) {
+  bool is_forecast = false;
+  read_settings(read_file(file, 1 << 20), file, [&](Value root) { is_forecast = is_forecast_project(root); });
   return is_forecast;
 }
 

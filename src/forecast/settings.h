@@ -30,6 +30,7 @@ struct ForecastProject : Project {
   std::optional<double> test_from;  // seconds since 1970
 };
 
+bool is_forecast_project(const SettingValue& root);
 bool is_forecast_project(const Path& file);
 ForecastProject read_forecast_project(const Path& file);
 

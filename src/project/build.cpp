@@ -35,8 +35,7 @@ void describe_split(const Dataset& dataset, const Split& split, const Framing& f
   result.train = summarize(split.train, framing);
   result.validation = summarize(split.validation, framing);
   result.test = summarize(split.test, framing);
-  const Path root =
-      std::filesystem::is_regular_file(result.project.path) ? result.project.path.parent_path() : result.project.path;
+  const Path root = folder_of_data(result.project.path);
   std::set<size_t> listed;
   for (const Segment& segment : split.test) {
     if (listed.insert(segment.recording).second)

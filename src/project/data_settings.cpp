@@ -194,9 +194,8 @@ void read_split_table(const SettingValue& table, DataSettings& data) {
 }
 
 void write_data_tables(const DataSettings& data, const Path& folder, SettingsWriter& out) {
-  namespace fs = std::filesystem;
   out.table("data");
-  out.quoted("path", fs::proximate(fs::absolute(data.path), fs::absolute(folder)));
+  out.quoted("path", path_from(folder, data.path));
   write_reading(data.reading, out);
   out.quoted("window", data.window.value_or(""));
   out.quoted("hop", data.hop.value_or(""));

@@ -167,8 +167,7 @@ void score_on_test(Fit& fit, const Project& project, const Dataset& dataset, con
   fit.real_scores = score(dataset.task, predict(fit.real, test), test, none);
   const std::vector<float> outputs = predict(fit.quantized.graph, test);
   fit.scores = score(dataset.task, outputs, test, none);
-  fit.scores.mistakes =
-      worst_mistakes(dataset, test, fit.design.framing.window, outputs, fit.design.labels, project.path);
+  find_mistakes(dataset, test, fit.design.framing.window, outputs, fit.design.labels, project.path, fit.scores);
 }
 
 }  // namespace smidge

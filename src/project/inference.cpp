@@ -157,7 +157,7 @@ Scores evaluate(const Model& model, Runner& runner, const Path& path, std::vecto
     fail("the model's window of {} samples is longer than every recording in {}", model.window(), path.string());
   const std::vector<float> outputs = runner.predict(windows);
   Scores scores = score(signal.task, outputs, windows, none_among(signal.labels));
-  scores.mistakes = worst_mistakes(dataset, windows, model.window(), outputs, signal.labels, path);
+  find_mistakes(dataset, windows, model.window(), outputs, signal.labels, path, scores);
   return scores;
 }
 

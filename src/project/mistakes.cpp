@@ -5,77 +5,138 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
-#include <optional>
 
-#include "nn/reduce.h"
+#include "analysis/detections.h"
 
 namespace smidge {
 namespace {
 
-double sigmoid_of(double logit) { return 1 / (1 + std::exp(-logit)); }
-
-std::optional<Mistake> mistaken_class(const Segment& segment, std::span<const float> logits, const Texts& labels) {
-  const int given = nn::index_of_largest(logits.data(), static_cast<int>(logits.size()));
-  if (given == segment.label) return std::nullopt;
-  double sum = 0;
-  for (const float logit : logits) sum += std::exp(logit - logits[given]);
-  return Mistake{.truth = labels[segment.label], .given = labels[given], .confidence = 1 / sum};
-}
-
-// Its confidence is that of the label that is furthest on the wrong side of its threshold.
-std::optional<Mistake> mistaken_set(const Segment& segment, std::span<const float> logits, const Texts& labels) {
-  Texts truth;
-  Texts given;
+// `sureness` ranks it. For a set of labels it is the confidence of the one furthest on the wrong side of its threshold.
+struct WrongWindow {
+  const Example* example;
+  std::vector<int> truth;
+  std::vector<int> given;
   double confidence = 0;
-  for (int label = 0; label < std::ssize(logits); ++label) {
-    if (segment.holds(label)) truth.push_back(labels[label]);
-    if (logits[label] > 0) given.push_back(labels[label]);
-    if (segment.holds(label) != (logits[label] > 0))
-      confidence = std::max(confidence, sigmoid_of(std::abs(logits[label])));
+  double sureness = 0;
+};
+
+WrongWindow judge_window(Task task, const Example& example, std::span<const float> outputs, int none) {
+  const Segment& segment = *example.segment;
+  WrongWindow window{&example, task == Task::kMultilabel ? segment.present : std::vector{segment.label}};
+  for (const Answer& answer : answers_in(task, outputs)) {
+    window.given.push_back(answer.label);
+    if (task != Task::kMultilabel) window.confidence = answer.confidence;
   }
-  if (truth == given) return std::nullopt;
-  const auto text_of = [](const Texts& set) { return set.empty() ? kNoneLabel : fmt::to_string(fmt::join(set, "; ")); };
-  return Mistake{.truth = text_of(truth), .given = text_of(given), .confidence = confidence};
+  for (int label = 0; task == Task::kMultilabel && label < std::ssize(outputs); ++label) {
+    if (segment.holds(label) != (outputs[label] > 0))
+      window.confidence = std::max(window.confidence, 1 / (1 + std::exp(-std::abs(double{outputs[label]}))));
+  }
+  // A detector's score of 1 is its threshold.
+  if (task == Task::kAnomaly) window.confidence = 1 / (1 + std::exp(-kAnomalyLogitGain * std::abs(outputs[0] - 1)));
+  // A pause in a recording of a class is labelled with that class too, so none is the least of mistakes.
+  const bool says_none = window.given.empty() || window.given[0] == none;
+  window.sureness = window.confidence + (says_none ? 0 : 1);
+  return window;
 }
 
-// In sample periods from the start of the file, with its gaps.
-double time_in(const Recording& recording, size_t position) {
-  const std::vector<Stretch> stretches = stretches_of(recording);
-  const Stretch& stretch = std::ranges::upper_bound(stretches, position, {}, &Stretch::begin)[-1];
-  return stretch.time + static_cast<double>(position - stretch.begin);
-}
+class MistakeWriter {
+ public:
+  MistakeWriter(const Dataset& dataset, int window, const Texts& labels, const Path& root)
+      : dataset_(dataset), window_(window), labels_(labels), folder_(folder_of_data(root)) {}
+
+  [[nodiscard]] Mistake operator()(const WrongWindow& wrong) const {
+    const Recording& recording = dataset_.recordings[wrong.example->segment->recording];
+    const size_t position = (wrong.example->samples - recording.samples.data()) / recording.channels;
+    const std::vector<Stretch> stretches = stretches_of(recording);
+    const Stretch& stretch = std::ranges::upper_bound(stretches, position, {}, &Stretch::begin)[-1];
+    const double start = stretch.time + static_cast<double>(position - stretch.begin);
+    const double rate = dataset_.rate > 0 ? dataset_.rate : 1;
+    return {recording.path.lexically_proximate(folder_),
+            start / rate,
+            (start + window_) / rate,
+            dataset_.rate > 0,
+            names_of(wrong.truth),
+            names_of(wrong.given),
+            wrong.confidence};
+  }
+
+ private:
+  [[nodiscard]] std::string names_of(const std::vector<int>& set) const {
+    Texts names;
+    for (const int label : set) names.push_back(labels_[label]);
+    return set.empty() ? kNoneLabel : fmt::to_string(fmt::join(names, "; "));
+  }
+
+  const Dataset& dataset_;
+  int window_;
+  const Texts& labels_;
+  Path folder_;
+};
 
 }  // namespace
 
-std::vector<Mistake> worst_mistakes(const Dataset& dataset, std::span<const Example> examples, int window,
-                                    std::span<const float> outputs, const std::vector<std::string>& labels,
-                                    const Path& root) {
-  constexpr size_t kMostMistakes = 20;
-  if (dataset.task != Task::kClassification && dataset.task != Task::kMultilabel) return {};
-  // A pause in a recording of a class is labelled with that class too, so none is the least of mistakes.
-  const auto badness = [](const Mistake& one) { return std::pair(one.given != kNoneLabel, one.confidence); };
-  std::map<const Segment*, std::pair<Mistake, const Example*>> worst;
+Outline outline_of(const float* samples, int window, int channels, int columns) {
+  constexpr int kMostChannels = 3;
+  const int shown = std::min(channels, kMostChannels);
+  columns = std::min(columns, window);
+  std::vector<std::vector<float>> extremes(shown);
+  for (int channel = 0; channel < shown; ++channel) {
+    for (int64_t i = 0; i < window; ++i) {
+      const float value = samples[i * channels + channel];
+      std::vector<float>& own = extremes[channel];
+      if (std::ssize(own) <= 2 * (i * columns / window)) own.insert(own.end(), 2, value);
+      own.end()[-2] = std::min(own.end()[-2], value);
+      own.back() = std::max(own.back(), value);
+    }
+  }
+  double low = HUGE_VAL;
+  double high = -HUGE_VAL;
+  for (const std::vector<float>& own : extremes) {
+    low = std::min<double>(low, std::ranges::min(own));
+    high = std::max<double>(high, std::ranges::max(own));
+  }
+  Outline outline(shown);
+  for (int channel = 0; channel < shown; ++channel) {
+    for (const float value : extremes[channel])
+      outline[channel].push_back(high > low ? static_cast<int>(99 * (value - low) / (high - low)) : 50);
+  }
+  return outline;
+}
+
+void find_mistakes(const Dataset& dataset, std::span<const Example> examples, int window,
+                   std::span<const float> outputs, const std::vector<std::string>& labels, const Path& root,
+                   Scores& scores) {
+  constexpr size_t kMostListed = 20;
+  constexpr size_t kMostInCell = 24;
+  constexpr size_t kAboutAllCells = 600;
+  constexpr int kOutlineColumns = 48;
+  if (is_quantity(dataset.task)) return;
+  const size_t each = outputs.size() / examples.size();
+  const int none = none_among(labels);
+  std::vector<WrongWindow> wrong;
   for (size_t i = 0; i < examples.size(); ++i) {
-    const std::optional<Mistake> mistake = (dataset.task == Task::kMultilabel ? mistaken_set : mistaken_class)(
-        *examples[i].segment, outputs.subspan(i * labels.size(), labels.size()), labels);
-    if (!mistake) continue;
-    auto& kept = worst.try_emplace(examples[i].segment, *mistake, &examples[i]).first->second;
-    if (badness(*mistake) > badness(kept.first)) kept = {*mistake, &examples[i]};
+    WrongWindow own = judge_window(dataset.task, examples[i], outputs.subspan(i * each, each), none);
+    if (own.truth != own.given) wrong.push_back(std::move(own));
   }
-  const Path folder = std::filesystem::is_regular_file(root) ? root.parent_path() : root;
-  std::vector<Mistake> mistakes;
-  for (auto& [segment, entry] : worst) {
-    Mistake& mistake = mistakes.emplace_back(std::move(entry.first));
-    const Recording& recording = dataset.recordings[segment->recording];
-    const double start = time_in(recording, (entry.second->samples - recording.samples.data()) / recording.channels);
-    mistake.file = recording.path.lexically_proximate(folder);
-    mistake.in_seconds = dataset.rate > 0;
-    mistake.start = start / (mistake.in_seconds ? dataset.rate : 1);
-    mistake.end = (start + window) / (mistake.in_seconds ? dataset.rate : 1);
+  std::ranges::stable_sort(wrong, std::greater(), &WrongWindow::sureness);
+
+  const MistakeWriter describe(dataset, window, labels, root);
+  std::map<const Segment*, int> times_met;
+  std::map<std::pair<int, int>, std::vector<const WrongWindow*>> by_cell;
+  for (const WrongWindow& one : wrong) {
+    if (times_met[one.example->segment]++ == 0 && scores.mistakes.size() < kMostListed)
+      scores.mistakes.push_back(describe(one));
+    for (const auto& cell : confusion_cells(one.truth, one.given, static_cast<int>(labels.size()))) {
+      if (cell.first != cell.second) by_cell[cell].push_back(&one);
+    }
   }
-  std::ranges::stable_sort(mistakes, std::greater(), badness);
-  mistakes.resize(std::min(mistakes.size(), kMostMistakes));
-  return mistakes;
+  for (auto& [cell, own] : by_cell) {
+    own.resize(std::min(own.size(), std::clamp<size_t>(kAboutAllCells / by_cell.size(), 1, kMostInCell)));
+    for (const WrongWindow* one : own) {
+      scores.confused.push_back(
+          {cell, describe(*one), outline_of(one->example->samples, window, dataset.channels(), kOutlineColumns)});
+    }
+  }
 }
 
 }  // namespace smidge

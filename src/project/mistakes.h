@@ -9,10 +9,13 @@
 
 namespace smidge {
 
-// The worst window of each labelled stretch that has a wrong one, worst first, up to a limit. `labels` are the model's.
-// Files are named from `root`.
-std::vector<Mistake> worst_mistakes(const Dataset& dataset, std::span<const Example> examples, int window,
-                                    std::span<const float> outputs, const std::vector<std::string>& labels,
-                                    const Path& root);
+// Fills in `mistakes` and `confused`. `labels` are the model's. Files are named from `root`.
+void find_mistakes(const Dataset& dataset, std::span<const Example> examples, int window,
+                   std::span<const float> outputs, const std::vector<std::string>& labels, const Path& root,
+                   Scores& scores);
+
+// A thumbnail of [window, channels] samples: for each of the first few channels, the lowest and the highest of each
+// column in turn, from 0 to 99 over the range of them all.
+Outline outline_of(const float* samples, int window, int channels, int columns);
 
 }  // namespace smidge

@@ -97,6 +97,12 @@ Project read_project(const SettingValue& root, const Path& folder, SettingValue:
   return project;
 }
 
+std::optional<Path> project_file_of(const Path& source) {
+  if (ending_of(source) == ".toml") return source;
+  return std::filesystem::is_regular_file(source / "project.toml") ? std::optional(source / "project.toml")
+                                                                   : std::nullopt;
+}
+
 Project read_project(const Path& file) {
   Project project;
   const auto refuse = [](Value /*table*/) { fail("this project describes many models; use smidge search"); };
@@ -130,9 +136,7 @@ std::string write_project(const Project& project, const Path& folder) {
   out.quoted("precision", name_of(project.precision));
   const TrainSettings& train = project.train;
   out.table("train");
-  if (!project.base.empty())
-    out.quoted("from",
-               std::filesystem::proximate(std::filesystem::absolute(project.base), std::filesystem::absolute(folder)));
+  if (!project.base.empty()) out.quoted("from", path_from(folder, project.base));
   out.plain("epochs", train.epochs, train.epochs > 0);
   out.plain("batch", train.batch);
   out.plain("learning_rate", train.learning_rate);

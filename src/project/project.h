@@ -44,6 +44,9 @@ struct Project : DataSettings {
   Budget budget;
 };
 
+// A project file, or a folder that holds a project.toml.
+std::optional<Path> project_file_of(const Path& source);
+
 // Relative paths in it start at its own folder.
 Project read_project(const Path& file);
 

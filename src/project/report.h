@@ -12,6 +12,7 @@ using Json = nlohmann::ordered_json;
 
 constexpr int kReportFormatVersion = 1;
 
+Json report_of(const Mistake& mistake);
 Json report_of(const Scores& scores, const std::vector<std::string>& labels);
 Json report_of(const FormCost& cost, const Board& board);
 Json report_of(const Profile& profile);

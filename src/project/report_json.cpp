@@ -31,6 +31,15 @@ std::string json_text(const Json& json, int indent) {
   return json.dump(indent, ' ', false, Json::error_handler_t::replace);
 }
 
+Json report_of(const Mistake& mistake) {
+  return {{"file", mistake.file},
+          {mistake.in_seconds ? "start" : "start_sample", mistake.start},
+          {mistake.in_seconds ? "end" : "end_sample", mistake.end},
+          {"label", mistake.truth},
+          {"given", mistake.given},
+          {"confidence", mistake.confidence}};
+}
+
 Json report_of(const Scores& scores, const std::vector<std::string>& labels) {
   Json report = headline_of(scores);
   report["windows"] = scores.windows;
@@ -50,14 +59,7 @@ Json report_of(const Scores& scores, const std::vector<std::string>& labels) {
   report["confusion"] = scores.confusion;
   report["recordings"] = scores.recordings;
   report["mistakes"] = Json::array();
-  for (const Mistake& mistake : scores.mistakes) {
-    report["mistakes"].push_back({{"file", mistake.file},
-                                  {mistake.in_seconds ? "start" : "start_sample", mistake.start},
-                                  {mistake.in_seconds ? "end" : "end_sample", mistake.end},
-                                  {"label", mistake.truth},
-                                  {"given", mistake.given},
-                                  {"confidence", mistake.confidence}});
-  }
+  for (const Mistake& mistake : scores.mistakes) report["mistakes"].push_back(report_of(mistake));
   return report;
 }
 

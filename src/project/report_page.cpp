@@ -1,95 +1,103 @@
-#include <fmt/format.h>
-
 #include <algorithm>
-#include <cmath>
-#include <numeric>
+#include <nlohmann/json.hpp>
 
-#include "project/html.h"
+#include "base/text.h"
+#include "project/page.h"
 
 namespace smidge {
 namespace {
 
-using namespace html;
-
-std::string confusion_table(const Scores& scores, const std::vector<std::string>& labels) {
-  Rows rows = {{"True class"}};
-  for (size_t i = 0; i < labels.size(); ++i) {
-    rows[0].push_back(std::to_string(i + 1));
-    rows.push_back({fmt::format("{}. {}", i + 1, labels[i])});
-    for (const int count : scores.confusion[i]) rows.back().push_back(count > 0 ? std::to_string(count) : "·");
+page::Block confusion_block(const Scores& scores, const std::vector<std::string>& labels) {
+  Json mistakes = Json::array();
+  for (const ConfusedWindow& one : scores.confused) {
+    mistakes.emplace_back(report_of(one.mistake))
+        .update({{"row", one.cell.first}, {"column", one.cell.second}, {"outline", one.outline}});
   }
-  return table(rows, [&](size_t truth, size_t given) {
-    const std::vector<int>& row = scores.confusion[truth];
-    const double share = row[given] / std::max(std::accumulate(row.begin(), row.end(), 0.0), 1.0);
-    return fmt::format(R"( class="{}" style="--share:{:.0f}%")", truth == given ? "good" : "bad",
-                       50 * std::sqrt(share));
-  });
+  return page::block_of("confusion", {{"labels", labels}, {"counts", scores.confusion}, {"mistakes", mistakes}});
 }
 
-std::string loss_chart(const Trained& trained) {
-  constexpr double kLeft = 50;
-  constexpr double kWidth = 570;
-  constexpr double kBottom = 220;
-  constexpr double kHeight = 190;
-  double top = 1e-9;
-  for (const Epoch& epoch : trained.epochs) top = std::max({top, epoch.train_loss, epoch.validation_loss});
-  const auto x = [&](size_t index) {
-    return kLeft +
-           kWidth * static_cast<double>(index) / std::max<double>(static_cast<double>(trained.epochs.size()) - 1, 1);
-  };
-  std::string svg = R"(<svg viewBox="0 0 640 262" role="img" aria-label="Loss by epoch">)";
-  const auto text = [&](double at_x, double at_y, const char* anchor, const std::string& words,
-                        const char* colour = "faint") { svg += chart_text(at_x, at_y, anchor, words, colour); };
-  for (int tick = 0; tick <= 4; ++tick) {
-    const double y = kBottom - kHeight * tick / 4;
-    svg += fmt::format(R"(<line x1="{0}" x2="{1}" y1="{2}" y2="{2}"/>)", kLeft, kLeft + kWidth, y);
-    text(kLeft - 8, y + 4, "end", fmt::format("{:.2g}", top * tick / 4));
-    const size_t index = (trained.epochs.size() - 1) * tick / 4;
-    text(x(index), kBottom + 18, "middle", std::to_string(index + 1));
+page::Block loss_chart(const Trained& trained) {
+  std::vector<page::Series> series = {{"Training", "good", {}}, {"Validation", "bad", {}}};
+  for (const Epoch& epoch : trained.epochs) {
+    const auto number = static_cast<double>(series[0].points.size() + 1);
+    series[0].points.emplace_back(number, epoch.train_loss);
+    series[1].points.emplace_back(number, epoch.validation_loss);
   }
-  for (const auto& [loss, colour] :
-       {std::pair(&Epoch::train_loss, "good"), std::pair(&Epoch::validation_loss, "bad")}) {
-    svg += fmt::format(R"x(<polyline style="stroke:var(--{})" points=")x", colour);
-    for (size_t i = 0; i < trained.epochs.size(); ++i)
-      svg += fmt::format("{:.1f},{:.1f} ", x(i), kBottom - kHeight * (trained.epochs[i].*loss) / top);
-    svg += "\"/>";
+  return page::chart("Epoch", "Loss", series);
+}
+
+page::Block cost_table(const Profile& profile) {
+  const Rows rows = layer_rows(profile);
+  const bool is_timed = profile.board.core.is_timed();
+  const auto cost = is_timed ? &LayerCost::cycles : &LayerCost::flash_bytes;
+  int64_t most = 1;
+  for (const LayerCost& layer : profile.layers) most = std::max(most, layer.*cost);
+  std::vector<double> shares;
+  for (const LayerCost& layer : profile.layers)
+    shares.push_back(static_cast<double>(layer.*cost) / static_cast<double>(most));
+  return page::table(rows, std::ranges::find(rows[0], is_timed ? "Cycles" : "Flash") - rows[0].begin(), shares);
+}
+
+page::Figure score_figure(const Scores& scores) {
+  if (scores.task == Task::kAngle) return {"Median error", fmt::format("{:.1f}°", scores.median_error()), ""};
+  if (scores.task == Task::kRegression) return {"RMSE", fmt::format("{:.4g}", scores.rmse), ""};
+  return {"Test accuracy", percent(scores.accuracy), ""};
+}
+
+std::vector<page::Figure> figures_of(const Build& build) {
+  std::vector figures = {score_figure(build.fit.scores)};
+  figures[0].note =
+      fmt::format("{}baseline {}", build.simulated ? "simulated data; " : "", score_figure(build.baseline).value);
+  if (build.is_for_host) return figures;
+  const Board& board = build.profile.board;
+  const FormCost& cost = build.profile.headline();
+  if (board.core.is_timed()) {
+    figures.push_back({"Modelled cycles", with_commas(cost.cycles), "for each decision"});
+    if (board.clock > 0)
+      figures.back().note = fmt::format("{:.3g} ms a decision", milliseconds(board, cost.cycles + cost.wait_cycles));
   }
-  text(kLeft - 8, 14, "end", "Loss");
-  text(kLeft + kWidth - 80, 14, "end", "Training", "good");
-  text(kLeft + kWidth, 14, "end", "Validation", "bad");
-  text(kLeft + kWidth / 2, kBottom + 38, "middle", "Epoch");
-  return svg + "</svg>\n";
+  const auto of = [](int64_t bytes) { return bytes > 0 ? "of " + format_bytes(bytes) : ""; };
+  figures.push_back({"RAM", format_bytes(cost.ram_bytes()), of(board.ram)});
+  figures.push_back({"Flash", format_bytes(cost.flash_bytes), of(board.flash)});
+  return figures;
 }
 
 }  // namespace
 
 std::string report_page(const Build& build) {
-  std::string page = page_start(
-      fmt::format("{} for {}", build.firmware.name, build.is_for_host ? "the host" : build.profile.board.title()),
-      summary_of(build));
+  const Scores& scores = build.fit.scores;
+  const Trained& trained = build.fit.trained;
+  std::vector<page::Section> sections;
   if (const std::vector<std::string> labels = build.model.signal.value_or(Signal{}).labels; !labels.empty()) {
-    page += section("Classes", "The integer model on the test windows.", table(class_rows(build.fit.scores, labels)));
-    page += section("Confusion", "Each column counts the windows that were given that class.",
-                    confusion_table(build.fit.scores, confusion_labels(build.fit.scores, labels)));
-    if (!build.fit.scores.mistakes.empty()) {
-      page += section("Worst mistakes", "The worst test window of each labelled stretch. Check their labels first.",
-                      table(mistake_rows(build.fit.scores)));
+    sections.push_back({"Confusion",
+                        "Test windows by their label and the model's answer. Pick a cell to see its mistakes.",
+                        {confusion_block(scores, confusion_labels(scores, labels))}});
+    sections.push_back(
+        {"Classes", "The integer model on the test windows.", {page::table(class_rows(scores, labels))}});
+    if (!scores.mistakes.empty()) {
+      sections.push_back({"Worst mistakes",
+                          "The worst test window of each labelled stretch. Check their labels first.",
+                          {page::table(mistake_rows(scores))}});
     }
   }
-  if (build.project.task != Task::kAnomaly)
-    page += section("Training",
-                    fmt::format("Epoch {} was kept. From there, {} more epochs took in the validation data too.",
-                                build.fit.trained.best_epoch, build.fit.trained.refit_epochs),
-                    loss_chart(build.fit.trained));
   if (!build.is_for_host) {
-    page += section("Cost by layer", "Modelled cycles for one whole window, and for each multiply. ",
-                    table(layer_rows(build.profile)));
+    sections.push_back(
+        {"Cost by layer", "Modelled cycles for one whole window, and for each multiply.", {cost_table(build.profile)}});
   }
-  if (!build.fit.quantized.errors.empty())
-    page += section("Rounding by layer",
-                    "Signal to noise against the float model: of the layer alone, and with all before it.",
-                    table(error_rows(build.fit.quantized)));
-  return page + "</html>\n";
+  if (build.project.task != Task::kAnomaly) {
+    sections.push_back({"Training",
+                        fmt::format("Epoch {} was kept. From there, {} more epochs took in the validation data too.",
+                                    trained.best_epoch, trained.refit_epochs),
+                        {loss_chart(trained)}});
+  }
+  if (!build.fit.quantized.errors.empty()) {
+    sections.push_back({"Rounding by layer",
+                        "Signal to noise against the float model: of the layer alone, and with all before it.",
+                        {page::table(error_rows(build.fit.quantized))}});
+  }
+  return page::html(
+      fmt::format("{} for {}", build.firmware.name, build.is_for_host ? "the host" : build.profile.board.title()),
+      summary_of(build), sections, figures_of(build));
 }
 
 }  // namespace smidge

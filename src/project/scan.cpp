@@ -154,14 +154,12 @@ std::vector<ScannedFile> work_on_recordings(const std::vector<Path>& paths, size
   const auto steps_in = [&](const ScannedFile& file) { return by_seconds ? static_cast<size_t>(file.length) : 1; };
   size_t total = 0;
   for (const ScannedFile& file : files) total += steps_in(file);
-  Progress progress("Scanning", total);
+  Progress progress("Scanning", total, by_seconds ? "seconds" : "files");
   const auto scan_one = [&](size_t index) {
     ScannedFile& file = files[index];
     const size_t steps = steps_in(file);
     size_t done = 0;
-    const auto reach = [&](size_t step) {
-      progress.advance(by_seconds ? "seconds" : "files", step - std::exchange(done, step));
-    };
+    const auto reach = [&](size_t step) { progress.advance(step - std::exchange(done, step)); };
     try {
       job(index, file, [&](double length) {
         if (by_seconds) reach(std::min(static_cast<size_t>(length), steps));

@@ -161,8 +161,8 @@ ClipCounts save_clips(const Season& season, ClipFolder& folder) {
   const double shortest = season.window() + kLeadIn;
   const double longest = std::max(10.0, shortest);
   ClipCounts counts;
-  Progress progress("Saving clips", season.files().size());
-  for (size_t file = 0; file < season.files().size(); ++file, progress.advance("files")) {
+  Progress progress("Saving clips", season.files().size(), "files");
+  for (size_t file = 0; file < season.files().size(); ++file, progress.advance()) {
     for (const Detection& one : season.detections_in(file)) {
       double start = std::min(one.start - kLeadIn, one.end - shortest);
       if (one.end - start > longest) start = std::clamp(one.peak - longest / 2, start, one.end - longest);

@@ -9,9 +9,8 @@
 #include "data/source.h"
 #include "features/band_splitter.h"
 #include "graph/executor.h"
-#include "project/chart.h"
-#include "project/html.h"
 #include "project/inference.h"
+#include "project/page.h"
 #include "signal/angles.h"
 
 namespace smidge {
@@ -89,10 +88,10 @@ std::map<int, std::vector<Sighting>> by_band(const Tracking& tracking) {
 }
 
 // A line breaks where the source was silent, and where it passes 0 degrees.
-html::Series series_of(const std::vector<Sighting>& sightings, double Sighting::*angle, double step) {
+page::Series series_of(const std::vector<Sighting>& sightings, double Sighting::*angle, double step) {
   constexpr size_t kMostPoints = 2000;
   const size_t skip = sightings.size() / kMostPoints + 1;
-  html::Series series;
+  page::Series series;
   for (size_t i = 0; i < sightings.size(); i += skip) {
     const Sighting& now = sightings[i];
     const Sighting& before = sightings[i - std::min(i, skip)];
@@ -104,21 +103,22 @@ html::Series series_of(const std::vector<Sighting>& sightings, double Sighting::
 }
 
 std::string tracking_page(const Tracking& tracking) {
-  std::string page = html::page_start("Directions in " + tracking.recording.filename().string(),
-                                      {{"Bands", std::to_string(tracking.settings.bands)},
-                                       {"Windows", with_commas(static_cast<int64_t>(tracking.windows))}});
-  page +=
-      html::section("Occupied bands", "They count from 1 at the lowest frequency.", html::table(band_rows(tracking)));
+  std::vector<page::Section> sections = {
+      {"Occupied bands", "They count from 1 at the lowest frequency.", {page::table(band_rows(tracking))}}};
   for (const auto& [band, sightings] : by_band(tracking)) {
     std::vector series = {series_of(sightings, &Sighting::track, tracking.step),
                           series_of(sightings, &Sighting::angle, tracking.step)};
     series[0].name = "Track";
     series[1].name = "Each window";
     series[1].colour = "bad";
-    page += html::section(fmt::format("Band {}", band + 1), "",
-                          html::chart(tracking.rate > 0 ? "Seconds" : "Samples", "Degrees", series));
+    sections.push_back({fmt::format("Band {}", band + 1),
+                        "",
+                        {page::chart(tracking.rate > 0 ? "Seconds" : "Samples", "Degrees", series)}});
   }
-  return page + "</html>\n";
+  return page::html("Directions in " + tracking.recording.filename().string(),
+                    {{"Bands", std::to_string(tracking.settings.bands)},
+                     {"Windows", with_commas(static_cast<int64_t>(tracking.windows))}},
+                    sections);
 }
 
 }  // namespace

@@ -3,8 +3,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "project/chart.h"
-#include "project/html.h"
+#include "project/page.h"
 #include "project/wave_survey.h"
 
 namespace smidge {
@@ -28,27 +27,26 @@ class WavesPage {
   }
 
   [[nodiscard]] std::string write() const {
-    using html::section;
-    return html::page_start("Waves", summary_of(survey_)) +
-           section(
-               "Height", "The significant height, four times the deviation of the surface.",
-               html::chart(kHours, survey_.in_metres ? "Hm0 (m)" : "Hm0", {in_time("", "good", &SeaState::height)})) +
-           section("Periods", "That of the spectrum's peak, its mean, and that between zero crossings.",
-                   html::chart(
-                       kHours, "Seconds",
+    return page::html(
+        "Waves", summary_of(survey_),
+        {{"Height",
+          "The significant height, four times the deviation of the surface.",
+          {page::chart(kHours, survey_.in_metres ? "Hm0 (m)" : "Hm0", {in_time("", "good", &SeaState::height)})}},
+         {"Periods",
+          "That of the spectrum's peak, its mean, and that between zero crossings.",
+          {page::chart(kHours, "Seconds",
                        {in_time("Tp", "good", &SeaState::peak_period), in_time("Tm01", "bad", &SeaState::mean_period),
-                        in_time("Tm02", "faint", &SeaState::crossing_period)})) +
-           section("Spectrum", "The median over the intervals, and each one against its own peak.", spectra()) +
-           section("Fundamentals", "Of least-squares Fourier series: over all the logs, and in each interval.",
-                   fundamentals()) +
-           section("Intervals", "waves.csv has them all.", html::table(rows())) + "</html>\n";
+                        in_time("Tm02", "faint", &SeaState::crossing_period)})}},
+         {"Spectrum", "The median over the intervals, and each one against its own peak.", spectra()},
+         {"Fundamentals", "Of least-squares Fourier series: over all the logs, and in each interval.", fundamentals()},
+         {"Intervals", "waves.csv has them all.", {page::table(rows())}}});
   }
 
  private:
   static constexpr const char* kHours = "Hours, with the intervals end to end";
 
-  [[nodiscard]] html::Series in_time(const char* name, const char* colour, double SeaState::*member) const {
-    html::Series series{name, colour, {}};
+  [[nodiscard]] page::Series in_time(const char* name, const char* colour, double SeaState::*member) const {
+    page::Series series{name, colour, {}};
     const std::vector<double> values = survey_.each(member);
     for (int i = 0; i < std::ssize(values); ++i) {
       if (!follows_[i]) series.points.emplace_back(0, NAN);
@@ -58,7 +56,7 @@ class WavesPage {
   }
 
   // Drops the thin tail of each column, which would squeeze the rest into a corner.
-  static size_t trim_tail(const std::vector<double>& overall, html::HeatMap& map) {
+  static size_t trim_tail(const std::vector<double>& overall, page::HeatMap& map) {
     std::vector<double> totals(overall.size());
     std::partial_sum(overall.begin(), overall.end(), totals.begin());
     const size_t most = std::ranges::lower_bound(totals, 0.99 * totals.back()) - totals.begin();
@@ -67,8 +65,8 @@ class WavesPage {
     return kept;
   }
 
-  [[nodiscard]] std::string spectra() const {
-    html::HeatMap map{hours_each_, kSpectrumStep, {}};
+  [[nodiscard]] std::vector<page::Block> spectra() const {
+    page::HeatMap map{hours_each_, kSpectrumStep, {}};
     std::vector<std::vector<double>> by_bin;
     for (const WaveLog& log : survey_.logs) {
       for (const SeaState& state : log.states) {
@@ -82,25 +80,26 @@ class WavesPage {
     medians.reserve(by_bin.size());
     for (const std::vector<double>& values : by_bin) medians.push_back(values.empty() ? 0 : quantile(values, 0.5));
     const auto kept = static_cast<int>(trim_tail(medians, map));
-    html::Series line;
+    page::Series line;
     for (int bin = 0; bin < kept; ++bin)
       line.points.emplace_back(bin * kSpectrumStep, by_bin[bin].empty() ? NAN : medians[bin]);
-    return html::chart("Hertz", survey_.in_metres ? "m²/Hz" : "Density", {line}) + html::chart(kHours, "Hertz", map);
+    return {page::chart("Hertz", survey_.in_metres ? "m²/Hz" : "Density", {line}),
+            page::heat_map(kHours, "Hertz", map)};
   }
 
-  [[nodiscard]] std::string fundamentals() const {
-    html::HeatMap map{hours_each_, kFundamentalBin, {}};
+  [[nodiscard]] std::vector<page::Block> fundamentals() const {
+    page::HeatMap map{hours_each_, kFundamentalBin, {}};
     std::vector<double> counts(2);
     for (const WaveLog& log : survey_.logs) {
       for (const SeaState& state : log.states)
-        html::add_into(counts, map.columns.emplace_back(fundamental_counts(state)));
+        page::add_into(counts, map.columns.emplace_back(fundamental_counts(state)));
     }
     const double all = std::max(std::accumulate(counts.begin(), counts.end(), 0.0), 1.0);
     const auto kept = static_cast<int>(trim_tail(counts, map));
-    html::Series bars{.style = html::Series::Style::kBars};
+    page::Series bars{.style = page::Series::Style::kBars};
     for (int bin = 0; bin < kept; ++bin)
       bars.points.emplace_back((bin + 0.5) * kFundamentalBin, 100 * counts[bin] / all);
-    return html::chart("Hertz", "Percent of the fits", {bars}) + html::chart(kHours, "Hertz", map);
+    return {page::chart("Hertz", "Percent of the fits", {bars}), page::heat_map(kHours, "Hertz", map)};
   }
 
   [[nodiscard]] Rows rows() const {

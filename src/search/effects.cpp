@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "base/text.h"
-#include "project/chart.h"
+#include "project/page.h"
 #include "search/results.h"
 
 namespace smidge::search {
@@ -18,15 +18,15 @@ size_t plotted_metric(const Results& results) {
 }
 
 // The model's, and then the classical methods'.
-std::vector<html::Series> scores_along(const Results& results, const Effect& effect) {
+std::vector<page::Series> scores_along(const Results& results, const Effect& effect) {
   constexpr std::array kColours = {"bad", "faint", "ink"};
-  std::vector<html::Series> series = {{.name = "the model"}};
+  std::vector<page::Series> series = {{.name = "the model"}};
   for (const size_t index : effect.entries) {
     const Entry& entry = results.entries[index];
     const auto place = static_cast<double>(series[0].points.size());
     series[0].points.emplace_back(place, entry.spread_of(plotted_metric(results)).mean);
     for (const auto& [name, score] : entry.latest.baselines) {
-      const size_t own = std::ranges::find(series, name, &html::Series::name) - series.begin();
+      const size_t own = std::ranges::find(series, name, &page::Series::name) - series.begin();
       if (own == series.size()) series.push_back({name, kColours[(own - 1) % kColours.size()]});
       series[own].points.emplace_back(place, score);
     }
@@ -56,11 +56,11 @@ std::vector<Effect> effects_of(const Results& results) {
 }
 
 Rows effect_rows(const Results& results, const Effect& effect) {
-  const std::vector<html::Series> scores = scores_along(results, effect);
+  const std::vector<page::Series> scores = scores_along(results, effect);
   const Rows costs = cost_rows(results, 0);
   Rows rows = {{results.axes[effect.axis]}};
   for (const size_t index : effect.entries) rows.push_back({results.entries[index].choice.values[effect.axis]});
-  for (const html::Series& series : scores) {
+  for (const page::Series& series : scores) {
     for (Texts& row : rows) row.emplace_back();
     rows[0].back() = series.name;
     for (const auto& [place, score] : series.points)
@@ -75,12 +75,11 @@ Rows effect_rows(const Results& results, const Effect& effect) {
   return rows;
 }
 
-std::string effect_chart(const Results& results, const Effect& effect) {
+page::Block effect_chart(const Results& results, const Effect& effect) {
   Texts values;
   for (const size_t index : effect.entries) values.push_back(results.entries[index].choice.values[effect.axis]);
-  return html::chart_by_choice(results.axes[effect.axis], values,
-                               "Validation " + results.built.metrics[plotted_metric(results)].first,
-                               scores_along(results, effect));
+  return page::chart(results.axes[effect.axis], "Validation " + results.built.metrics[plotted_metric(results)].first,
+                     scores_along(results, effect), values);
 }
 
 }  // namespace smidge::search

@@ -1,6 +1,7 @@
 // What each of a search's lists does on its own, while the other settings stay as in the recommended model.
 #pragma once
 
+#include "project/page.h"
 #include "search/search.h"
 
 namespace smidge::search {
@@ -14,6 +15,6 @@ std::vector<Effect> effects_of(const Results& results);
 
 // The score, the classical methods' scores, and the costs on the first target.
 Rows effect_rows(const Results& results, const Effect& effect);
-std::string effect_chart(const Results& results, const Effect& effect);
+page::Block effect_chart(const Results& results, const Effect& effect);
 
 }  // namespace smidge::search

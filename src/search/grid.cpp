@@ -88,7 +88,7 @@ struct Axis {
 
 class GridReader {
  public:
-  GridReader(const Path& file, const Path& data) : file_(file), text_(read_file(file, 1 << 20)) {
+  GridReader(std::string text, Path file, const Path& data) : file_(std::move(file)), text_(std::move(text)) {
     if (data.empty()) return;
     firsts_[{"data", "path"}] = quote_setting(std::filesystem::absolute(data));
     firsts_[{"data", "simulate"}] = "";
@@ -200,7 +200,11 @@ const char* name_of(Aim aim) {
   return "time";
 }
 
-Grid read_grid(const Path& file, const Path& data) { return GridReader(file, data).read(); }
+Grid read_grid(const Path& file, const Path& data) { return read_grid(read_file(file, 1 << 20), file, data); }
+
+Grid read_grid(std::string text, const Path& file, const Path& data) {
+  return GridReader(std::move(text), file, data).read();
+}
 
 Project project_of(const Settings& settings) {
   Project project;

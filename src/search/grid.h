@@ -50,6 +50,9 @@ struct Grid {
 // `data`, unless it is empty, takes the place of the project's path or simulator.
 Grid read_grid(const Path& file, const Path& data = {});
 
+// The same for text that is to become that file.
+Grid read_grid(std::string text, const Path& file, const Path& data);
+
 Project project_of(const Settings& settings);
 std::string text_of(const Settings& settings);
 std::string list_literal(Texts texts);

@@ -142,11 +142,16 @@ std::string results_csv(const Results& results) {
 }
 
 void save_results(const Results& results, const Path& folder) {
-  Settings settings = results.settings;
-  if (const Path data = project_of(settings).path; !data.empty())
-    settings[{"data", "path"}] = quote_setting(std::filesystem::proximate(data, std::filesystem::absolute(folder)));
+  const auto project_text = [&](size_t entry, const Path& place) {
+    Settings settings = results.entries[entry].settings;
+    if (const Path data = project_of(settings).path; !data.empty())
+      settings[{"data", "path"}] = quote_setting(path_from(place, data));
+    return "# What smidge search tried. The next search here replaces it.\n" + text_of(settings);
+  };
   FileSet files = results.files;
-  files["recommended.toml"] = "# What smidge search chose. The next search here replaces it.\n" + text_of(settings);
+  files["recommended.toml"] = project_text(results.recommended, folder);
+  for (const size_t entry : finalists_of(results))
+    files[fmt::format("finalists/{}.toml", entry + 1)] = project_text(entry, folder / "finalists");
   files["search.json"] = json_text(report_of(results), 2) + "\n";
   files["search.csv"] = results_csv(results);
   files["search.html"] = results_page(results);
@@ -154,7 +159,8 @@ void save_results(const Results& results, const Path& folder) {
   // Numbers change with the grid, so an earlier search's models would pass for this one's.
   for (const auto& file : std::filesystem::directory_iterator(folder / "finalists")) {
     const Path name = file.path().filename();
-    if (name.extension() == ".smidge" && parse_number(name.stem().string()) && !files.contains("finalists" / name))
+    if ((name.extension() == ".smidge" || name.extension() == ".toml") && parse_number(name.stem().string()) &&
+        !files.contains("finalists" / name))
       std::filesystem::remove(file);
   }
 }

@@ -234,7 +234,12 @@ class Search {
     const size_t targets = grid_.targets.size();
     std::vector<Job> jobs;
     for (const size_t index : indices) {
-      const std::string& key = entries_[index].repeats[0].key;
+      Entry& entry = entries_[index];
+      entry.settings = job_for(index, Step::kBuild, 0).settings;
+      entry.settings[{"train", "seed"}] = std::to_string(entry.repeats[0].seed);
+      entry.settings[{"model", "features"}] = list_literal(entry.latest.features);
+      entry.settings[{"model", "layers"}] = list_literal(entry.latest.layers);
+      const std::string& key = entry.repeats[0].key;
       results_.files[fmt::format("finalists/{}.smidge", index + 1)] = read_file(store_.model_file(key));
       for (size_t target = 0; target < targets; ++target)
         jobs.emplace_back(job_for(index, Step::kCost, target)).model = key;
@@ -282,9 +287,7 @@ class Search {
     const size_t index = results_.recommended = *results_.targets[0].pick;
     Entry& entry = entries_[index];
     Job job = job_for(index, Step::kBuild, 0);
-    job.settings[{"train", "seed"}] = std::to_string(entry.repeats[0].seed);
-    job.settings[{"model", "features"}] = list_literal(entry.latest.features);
-    job.settings[{"model", "layers"}] = list_literal(entry.latest.layers);
+    job.settings = entry.settings;
     const std::string key = key_of(job);
     if (!store_.find(key).value_or(Outcome{}).error.empty()) store_.forget(key);
     results_.built = run_jobs({job}, fmt::format("Building number {}, and scoring it on the test data", index + 1))[0];
@@ -293,7 +296,7 @@ class Search {
       results_.notes.push_back(fmt::format("number {} was passed over: {}", index + 1, entry.problem));
       return false;
     }
-    results_.settings = job.settings;
+
     const Path built = store_.folder() / key;
     for (const fs::directory_entry& file : fs::recursive_directory_iterator(built)) {
       if (file.is_regular_file() && file.path().extension() != ".part")
@@ -304,7 +307,7 @@ class Search {
 
   // Montes-Sánchez and others' rule, which goes by each candidate's best repeat.
   void make_shortlist() {
-    if (is_quantity(project_of(results_.settings).task)) return;
+    if (is_quantity(project_of(entries_[results_.recommended].settings).task)) return;
     for (const double threshold : rules_.thresholds) {
       std::map<std::pair<double, std::string>, size_t> smallest;  // by rate, and then by the rest of the data settings
       for (size_t index = 0; index < entries_.size(); ++index) {

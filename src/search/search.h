@@ -28,6 +28,7 @@ struct Entry {
   std::vector<Repeat> repeats;       // those that finished, best first
   Texts failures;                    // of the repeats that did not
   std::vector<Cost> costs;           // of its best repeat, on each target
+  Settings settings;                 // that build its best repeat for the first target, if it is a finalist
   std::string problem;               // why it is out
 
   // Over the repeats, of which there must be some.
@@ -55,9 +56,8 @@ struct Results {
   std::vector<Destination> targets;
   std::vector<Shortlisted> shortlist;
   size_t recommended = 0;
-  Settings settings;  // that build it
-  Outcome built;      // its scores are those on the test data
-  FileSet files;      // what the build wrote, and each finalist's model
+  Outcome built;  // its scores are those on the test data
+  FileSet files;  // what the build wrote, and each finalist's model
   bool simulated = false;
   Texts notes;
   size_t jobs_done = 0;  // by this run

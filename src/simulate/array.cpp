@@ -74,7 +74,7 @@ class Scene {
     const int count = settings_.count("bursts");
     check_simulation_size(2.0 * count * snapshots_ * antennas_, "bursts or snapshots");
     Simulation simulation = start();
-    std::string list = "file,label,first_row,last_row\n";
+
     for (int burst = 0; burst < count; ++burst) {
       if (burst % ((count + kFiles - 1) / kFiles) == 0)
         add_recording(simulation, fmt::format("simulated_{:02}.npy", simulation.recordings.size() + 1));
@@ -93,10 +93,9 @@ class Scene {
                                    .end = end,
                                    .origin = "the simulation",
                                    .in_rows = true});
-      list += fmt::format("{},{},{},{}\n", recording.path.string(), source.angle, end - snapshots_ + 1, end);
     }
     simulation.other_files = {
-        {"labels.csv", list},
+
         {"project.toml", fmt::format("[data]\npath = \".\"\nwindow = {0}\nhop = {0}\n"
                                      "array = {{ shape = \"{1}\", spacing = {2} }}\n\n[model]\ntask = \"angle\"\n",
                                      snapshots_, name_of(array_.shape), array_.spacing)}};
@@ -188,7 +187,8 @@ class Scene {
   }
 
   Source new_source(int band) {
-    const double angle = std::floor(random_.uniform(0, span_) * 1000) / 1000;
+    double angle = std::floor(random_.uniform(0, span_) * 1000) / 1000;
+    if (settings_.given.contains("angle")) angle = wrap_degrees(settings_.number("angle"));
     return {band, angle, std::pow(10, random_.uniform(lowest_snr_, highest_snr_) / 20)};
   }
 
@@ -247,6 +247,7 @@ Simulator array_simulator() {
           {count_key("antennas", 4, 2, 8, "In the array"), choice_key("shape", {"circular", "linear"}, "Of the array"),
            number_key("spacing", 0.4, 0.01, 10, "Wavelengths between neighbouring antennas"),
            choice_key("span", {"widest", "180", "360"}, "Degrees over which the sources lie"),
+           number_key("angle", 0, 0, 360, "Of every source, in degrees; without it each has its own"),
            number_key("snr", 0, -40, 100, "In dB at each antenna: the lowest, or given alone, the only one"),
            number_key("snr_high", 20, -40, 100, "The highest, in dB"),
            count_key("snapshots", 128, 1, 8192, "Samples in a burst"),

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "data/label_files.h"
 #include "simulate/air.h"
 
 namespace smidge {
@@ -29,17 +30,6 @@ std::string csv_of(const Recording& recording) {
 
 bool is_told_by_folder(const LabelRow& row) {
   return !row.start && row.group.empty() && row.label == row.file.parent_path().filename();
-}
-
-std::string labels_file(const std::vector<LabelRow>& rows) {
-  const auto seconds = [](const std::optional<double>& time) { return time ? fmt::format("{}", *time) : ""; };
-  const Texts sides = {"", "train", "validation", "test"};
-  std::string text = "file,label,start,end,group,split\n";
-  for (const LabelRow& row : rows) {
-    text += fmt::format("{},{},{},{},{},{}\n", row.file.string(), row.label, seconds(row.start), seconds(row.end),
-                        row.group, sides[static_cast<size_t>(row.side)]);
-  }
-  return text;
 }
 
 }  // namespace
@@ -116,7 +106,7 @@ FileSet files_of(const Simulation& simulation) {
   const auto encode = simulation.encode != nullptr ? simulation.encode : csv_of;
   for (const Recording& recording : simulation.recordings) files[recording.path] = encode(recording);
   if (!std::ranges::all_of(simulation.labels, is_told_by_folder))
-    files.try_emplace("labels.csv", labels_file(simulation.labels));
+    files.try_emplace("labels.csv", label_table_text(simulation.labels, "", {}));
   return files;
 }
 

@@ -31,6 +31,14 @@ struct Mistake {
   double confidence = 0;
 };
 
+using Outline = std::vector<std::vector<int>>;
+
+struct ConfusedWindow {
+  std::pair<int, int> cell;
+  Mistake mistake;
+  Outline outline;
+};
+
 struct Scores {
   Task task = Task::kClassification;
   int windows = 0;
@@ -45,7 +53,9 @@ struct Scores {
   // If the model can answer none. `recording_accuracy` then goes by the summed evidence for each class, and where the
   // data has no class none it must pick one. In this one, a recording is none if all its windows are.
   std::optional<double> recording_accuracy_with_none;
-  std::vector<Mistake> mistakes;  // filled in by the caller
+  // These two are filled in by the caller, worst first.
+  std::vector<Mistake> mistakes;         // the worst window of each labelled stretch, up to a limit
+  std::vector<ConfusedWindow> confused;  // the worst few of each cell of the confusion matrix
 
   double auc = 0;  // for anomalies: how likely one is to score above a normal window, if there are both
 
@@ -69,6 +79,10 @@ std::vector<float> predict(const Graph& graph, std::span<const Example> examples
 
 // `none` is the output that stands for no class, or -1.
 Scores score(Task task, std::span<const float> outputs, std::span<const Example> examples, int none = -1);
+
+// Where a window with these sorted sets of labels counts in the confusion matrix. `none` is its last row and column.
+std::vector<std::pair<int, int>> confusion_cells(const std::vector<int>& truth, const std::vector<int>& given,
+                                                 int none);
 
 // Parts of `score`.
 void score_label_sets(std::span<const float> outputs, std::span<const Example> examples, Scores& scores);

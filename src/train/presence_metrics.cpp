@@ -17,28 +17,30 @@ std::vector<int> labels_above_zero(std::span<const float> logits) {
   return labels;
 }
 
+}  // namespace
+
 // Each missed label is paired with each false one, or with none.
-void add_confusion(const std::vector<int>& truth, const std::vector<int>& given, Scores& scores) {
+std::vector<std::pair<int, int>> confusion_cells(const std::vector<int>& truth, const std::vector<int>& given,
+                                                 int none) {
+  std::vector<std::pair<int, int>> cells;
   std::vector<int> missed;
   std::vector<int> false_ones;
   std::ranges::set_difference(given, truth, std::back_inserter(false_ones));
   for (const int label : truth) {
     if (std::ranges::binary_search(given, label)) {
-      ++scores.confusion[label][label];
+      cells.emplace_back(label, label);
     } else {
       missed.push_back(label);
     }
   }
-  if (truth == given && !truth.empty()) return;
-  const auto none = static_cast<int>(scores.classes.size());
+  if (truth == given && !truth.empty()) return cells;
   if (missed.empty()) missed = {none};
   if (false_ones.empty()) false_ones = {none};
   for (const int row : missed) {
-    for (const int column : false_ones) ++scores.confusion[row][column];
+    for (const int column : false_ones) cells.emplace_back(row, column);
   }
+  return cells;
 }
-
-}  // namespace
 
 void score_label_sets(std::span<const float> outputs, std::span<const Example> examples, Scores& scores) {
   const size_t count = outputs.size() / examples.size();
@@ -51,7 +53,8 @@ void score_label_sets(std::span<const float> outputs, std::span<const Example> e
     const std::span<const float> logits = outputs.subspan(i * count, count);
     const std::vector<int>& truth = examples[i].segment->present;
     const std::vector<int> given = labels_above_zero(logits);
-    add_confusion(truth, given, scores);
+    for (const auto& [row, column] : confusion_cells(truth, given, static_cast<int>(count)))
+      ++scores.confusion[row][column];
     for (const int label : truth) ++scores.classes[label].windows;
     for (const int label : given) ++times_given[label];
     scores.accuracy += truth == given ? 1 : 0;

@@ -88,7 +88,7 @@ class Trainer {
         plateau_factor_ /= 2;
       }
       trained.epochs.push_back(epoch);
-      progress.advance(fmt::format("loss {:.3f}, validation {:.3f}", epoch.train_loss, epoch.validation_loss));
+      progress.advance(1, {{"loss", epoch.train_loss}, {"validation", epoch.validation_loss}});
     }
     std::ranges::copy(best.span(), network_.parameters().data());
     trained.graph = network_.to_graph();
