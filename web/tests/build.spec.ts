@@ -65,7 +65,7 @@ test("a search is run, and a model picked from it", async ({ page, studio }) => 
   studio.write(
     "project.toml",
     '[data]\nsimulate = { name = "motion", recordings = 6, noise = 30 }\n[train]\nepochs = 8\n[search]\nrepeats = 2\nexhaustive = true\n' +
-      '[model]\nlayers = [["dense 4 relu"], ["conv1d 8 kernel=3 relu", "mean"], ["batchnorm", "gru 8"]]\n',
+      '[model]\nlayers = [["dense 4 relu"], ["conv 8 3 relu", "mean"], ["batchnorm", "gru 8"]]\n',
   );
   await studio.open("search");
   await expect(page.getByText("3 candidates")).toBeVisible();
@@ -103,4 +103,13 @@ test("plots of waves are drawn from their file alone", async ({ page, studio }) 
   expect(await page.locator("main").innerHTML()).not.toContain("NaN");
   await page.setViewportSize({ width: 1100, height: 2400 });
   await studio.screenshot("waves");
+});
+
+test("the first search of a plain folder needs no editing", async ({ page, studio }) => {
+  studio.run("simulate", "motion", "--recordings", "4", "--seconds", "8", "-o", ".");
+  await studio.open("search");
+  await page.getByRole("button", { name: "Search", exact: true }).click();
+  await expect(page.getByRole("button", { name: "Build this model" })).toBeVisible();
+  const { candidates } = JSON.parse(studio.read("out-search/search.json"));
+  expect(candidates.map((one) => one.status)).not.toContain("failed");
 });

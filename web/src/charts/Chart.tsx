@@ -13,6 +13,8 @@ export interface Series {
   bars?: boolean;
 }
 
+const MOST_DOTTED = 30;
+
 interface Props {
   x: Omit<Axis, "range"> & { range?: Range };
   y: string;
@@ -69,7 +71,7 @@ export function Chart({ x, y, series, barWidth, height }: Props): JSX.Element {
           lines.map(({ name, colour, points }) => (
             <g key={name} fill={colour}>
               <path class="line" d={linePath(points, toX, toY)} stroke={colour} />
-              {x.choices &&
+              {points.length <= MOST_DOTTED &&
                 points.map(
                   ([across, up]) => up !== null && <circle key={across} cx={toX(across)} cy={toY(up)} r={3} />,
                 )}

@@ -60,7 +60,7 @@ export function Frame({ x, y, height = 260, children }: Props): JSX.Element {
   const [box, width] = useWidth<HTMLDivElement>();
   const [top, bottom, left, right] = [8, height - (x.hidden ? 6 : 44), MARGIN.left, Math.max(width - MARGIN.right, 99)];
   const across = layOut(x, [left, right], Math.max(2, (right - left) / 110));
-  const up = layOut(y, [bottom, top], Math.max(2, (bottom - top) / 45));
+  const up = layOut(y, [bottom, top], Math.max(3, (bottom - top) / 45));
   return (
     <div ref={box} class="frame">
       <svg width="100%" height={height} aria-label={`${y.title} against ${x.title}`}>

@@ -12,8 +12,8 @@ import { resultsStamp, TaskProgress } from "./TaskProgress";
 
 const FIRST_LAYERS = `layers = [
   ["dense 16 relu"],
-  ["conv1d 8 kernel=3 relu", "mean"],
-  ["conv1d 16 kernel=3 relu", "conv1d 16 kernel=3 relu", "mean"],
+  ["conv 8 3 relu", "mean"],
+  ["conv 16 3 relu", "conv 16 3 relu", "mean"],
   ["batchnorm", "gru 8"],
   ["batchnorm", "gru 16"],
 ]`;

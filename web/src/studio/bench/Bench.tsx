@@ -17,10 +17,15 @@ interface Props {
 }
 
 export function Bench({ workspace, query, settings, again, children }: Props): JSX.Element {
-  const [target, setTarget] = useState(workspace.boards.find((board) => board.core === "m4")?.name ?? "m4");
+  const [chosenTarget, setTarget] = useState<string>();
+  const project = useAnswer("project", {});
+  const named = project.value?.values["target.board"] ?? project.value?.values["target.core"];
+  const target =
+    chosenTarget ??
+    (typeof named === "string" ? named : (workspace.boards.find(({ core }) => core === "m4")?.name ?? "m4"));
   const [port, setPort] = useState("");
   const [seed, setSeed] = useState(1);
-  const run = useAnswer("bench", query && { ...query, target, port, seed }, 0, post);
+  const run = useAnswer("bench", query && !project.busy ? { ...query, target, port, seed } : null, 0, post);
   const places = workspace.ports.map((own): Option => [own, `Board on ${own}`]);
   return (
     <div class="beside">

@@ -51,7 +51,7 @@ export function Waveforms(props: Props): JSX.Element {
     () => channels.map((_, channel) => band(new Float32Array(value ?? new ArrayBuffer()), channel, channels.length)),
     [value, channels],
   );
-  const height = Math.max(Math.round(150 / channels.length), channels.length > 3 ? 62 : 84);
+  const height = Math.max(Math.round(150 / channels.length), channels.length > 3 ? 72 : 90);
   return (
     <>
       <Problem error={error} />
@@ -60,7 +60,10 @@ export function Waveforms(props: Props): JSX.Element {
           key={channel}
           x={{ ...timeAxis(recording, view), hidden: true }}
           y={{
-            title: units && height > 100 ? `${channels[channel]} (${units})` : (channels[channel] ?? ""),
+            title:
+              units && 7 * `${channels[channel]} (${units})`.length < height + 15
+                ? `${channels[channel]} (${units})`
+                : (channels[channel] ?? ""),
             range: extent(values),
           }}
           height={height}
