@@ -23,21 +23,17 @@ struct SlotHeader {
 
 constexpr uint32_t slot_bytes(uint32_t state_bytes) { return sizeof(SlotHeader) + state_bytes; }
 
-// A chain of CRC-32s, each over the one before and the next piece, so that a slot is checked with little stack.
-// `fetch(offset, to, count)` gives a piece of the state.
+// The CRC-32 of the rest of the header and the state. `fetch(offset, to, count)` gives a piece of the state, so that a
+// slot is checked with little stack.
 template <class Fetch>
 bool find_checksum(const SlotHeader& header, const Fetch& fetch, uint32_t& checksum) {
-  struct {
-    uint32_t before;
-    uint8_t piece[32];
-  } chained;
-  chained.before = link::crc32(reinterpret_cast<const uint8_t*>(&header), sizeof header - sizeof header.checksum);
-  for (uint32_t offset = 0; offset < header.bytes; offset += sizeof chained.piece) {
-    const uint32_t count = header.bytes - offset < sizeof chained.piece ? header.bytes - offset : sizeof chained.piece;
-    if (!fetch(offset, chained.piece, count)) return false;
-    chained.before = link::crc32(reinterpret_cast<const uint8_t*>(&chained), sizeof chained.before + count);
+  uint8_t piece[32];
+  checksum = link::crc32(reinterpret_cast<const uint8_t*>(&header), sizeof header - sizeof header.checksum);
+  for (uint32_t offset = 0; offset < header.bytes; offset += sizeof piece) {
+    const uint32_t count = header.bytes - offset < sizeof piece ? header.bytes - offset : sizeof piece;
+    if (!fetch(offset, piece, count)) return false;
+    checksum = link::crc32(piece, count, checksum);
   }
-  checksum = chained.before;
   return true;
 }
 
