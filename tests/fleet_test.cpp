@@ -18,20 +18,15 @@ namespace {
 // A command that runs beside the test.
 class Background {
  public:
-  Background(const Path& pid_file, std::vector<std::string> command) : pid_file_(pid_file) {
-    command.insert(command.begin(),
-                   {"sh", "-c", R"(echo $$ >"$0"; exec "$@")", pid_file, find_program("smidge").value_or("")});
-    process_.emplace(command, true);
-  }
+  explicit Background(std::vector<std::string> arguments) : process_(smidge_command(std::move(arguments)), true) {}
   Process::Result stop(int signal = SIGTERM) {
-    kill(std::stoi(read_file(pid_file_)), signal);
+    process_.send_signal(signal);
     return finish();
   }
-  Process::Result finish() { return process_ ? process_->finish() : Process::Result{}; }
+  Process::Result finish() { return process_.finish(); }
 
  private:
-  Path pid_file_;
-  std::optional<Process> process_;
+  Process process_;
 };
 
 template <class Condition>
@@ -70,7 +65,7 @@ class Fleets : public InFolder {
     return json_of(arguments);
   }
   std::unique_ptr<Background> serve() {
-    auto server = std::make_unique<Background>(at("server.pid"), Texts{"fleet", "serve", "--fleet", at("fleet")});
+    auto server = std::make_unique<Background>(Texts{"fleet", "serve", "--fleet", at("fleet")});
     EXPECT_TRUE(eventually([&] { return std::filesystem::exists(at("fleet/broker/pid")); }));
     return server;
   }
@@ -126,7 +121,7 @@ TEST_F(Fleets, ALinuxNodeIsUpdatedKeepsItsModelAndIsRolledBack) {
   const Texts input = {first, "--file", put("field.csv", samples(40)), "--seconds", "100"};
   std::vector<std::unique_ptr<Background>> nodes;
   for (const std::string name : {"a", "b", "c"})
-    nodes.push_back(std::make_unique<Background>(at(name + ".pid"), node_command(name, input)));
+    nodes.push_back(std::make_unique<Background>(node_command(name, input)));
   const auto all_run = [&](const std::string& name) {
     return eventually([&] {
       const nlohmann::json status = fleet({"status"});
@@ -143,7 +138,7 @@ TEST_F(Fleets, ALinuxNodeIsUpdatedKeepsItsModelAndIsRolledBack) {
   ASSERT_TRUE(all_run("second"));
   nodes[0]->stop(SIGKILL);
   const int64_t statuses = stored("SELECT count FROM counts WHERE what = 'control'");
-  nodes[0] = std::make_unique<Background>(at("a.pid"), node_command("a", input));
+  nodes[0] = std::make_unique<Background>(node_command("a", input));
   EXPECT_TRUE(eventually([&] { return stored("SELECT count FROM counts WHERE what = 'control'") > statuses; }));
   EXPECT_EQ(fleet({"deploy", second})["unchanged"], 3);
   fleet({"rollback"});
@@ -156,8 +151,8 @@ TEST_F(Fleets, ARefusalByTheFirstNodesHoldsTheRest) {
   fleet({"add", "a", "b", "--model", first});
   const std::unique_ptr<Background> server = serve();
   const Path other_key = put("other.pub", public_key_text(SigningKey(std::string(32, 'x')).public_key()));
-  const Background node(at("a.pid"), node_command("a", {first, "--file", put("field.csv", samples(40)), "--seconds",
-                                                        "100", "--key", other_key}));
+  const Background node(
+      node_command("a", {first, "--file", put("field.csv", samples(40)), "--seconds", "100", "--key", other_key}));
   ASSERT_TRUE(eventually([&] { return fleet({"status"})["nodes"][0]["state"] == "up to date"; }));
   fleet({"deploy", model("second", {"gru 8"}), "--first", "1"});
   ASSERT_TRUE(eventually([&] { return fleet({"status"})["nodes"][1]["state"] == "held"; }));
@@ -300,9 +295,8 @@ TEST_F(Fleets, ASerialSensorGivesWhatItsTwinFinds) {
   const Path first = model("first", {"conv 4 3 relu", "mean"}, {"a", "b", "c"});
   fleet({"add", "pump", "--model", first});
   const std::unique_ptr<Background> server = serve();
-  const int board = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC | O_NONBLOCK);
-  ASSERT_TRUE(board >= 0 && grantpt(board) == 0 && unlockpt(board) == 0);
-  Background node(at("node.pid"), node_command("pump", {first, "--serial", ptsname(board)}));
+  const int board = open_pseudo_terminal(O_NONBLOCK);
+  Background node(node_command("pump", {first, "--serial", ptsname(board)}));
   ASSERT_TRUE(eventually([&] { return stored("SELECT count(*) FROM nodes WHERE last_seen") == 1; }));
   const std::string lines = "boot\n" + samples(16);
   ASSERT_EQ(write(board, lines.data(), lines.size()), lines.size());

@@ -26,9 +26,7 @@ struct LineFaults {
 // Joins a program's standard input and output to a new serial port.
 class Cable {
  public:
-  Cable(const Path& pid_file, std::vector<std::string> command, LineFaults faults = {})
-      : pid_file_(pid_file), board_(noting_pid(pid_file, std::move(command))), faults_(faults) {
-    EXPECT_TRUE(end_ >= 0 && grantpt(end_) == 0 && unlockpt(end_) == 0);
+  explicit Cable(const std::vector<std::string>& command, LineFaults faults = {}) : board_(command), faults_(faults) {
     place_ = std::string("serial:") + ptsname(end_);
     to_board_ = std::thread([this] { carry_requests(); });
     from_board_ = std::thread([this] { carry_answers(); });
@@ -38,18 +36,13 @@ class Cable {
   ~Cable() {
     is_done_ = true;
     to_board_.join();
-    kill(std::stoi(read_file(pid_file_)), SIGKILL);
+    board_.send_signal(SIGKILL);
     from_board_.join();
   }
 
   [[nodiscard]] const std::string& place() const { return place_; }
 
  private:
-  static std::vector<std::string> noting_pid(const Path& file, std::vector<std::string> command) {
-    command.insert(command.begin(), {"sh", "-c", R"(echo $$ >"$0"; exec "$@")", file});
-    return command;
-  }
-
   void carry_requests() {
     for (int count = 0; !is_done_ && (faults_.unplug_at == 0 || count < faults_.unplug_at);) {
       char byte = 0;
@@ -70,10 +63,9 @@ class Cable {
     }
   }
 
-  Path pid_file_;
   Process board_;
   LineFaults faults_;
-  std::atomic<int> end_ = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC | O_NONBLOCK);
+  std::atomic<int> end_ = open_pseudo_terminal(O_NONBLOCK);
   std::string place_;
   std::atomic<bool> is_done_ = false;
   std::thread to_board_;
@@ -135,27 +127,26 @@ class RealBoards : public InFolder {
 TEST_F(RealBoards, QemusCoresGiveTheHostsResultsWholeAndStreamed) {
   for (const char* core : {"m0plus", "m4", "m7", "portable"}) {
     SCOPED_TRACE(core);
-    expect_the_hosts_results(Cable(at("pid"), board(core)));
+    expect_the_hosts_results(Cable(board(core)));
   }
 }
 
 TEST_F(RealBoards, NoiseAndAResetOnlyCostTime) {
   expect_the_hosts_results(
-      Cable(at("pid"), board("m4", link::Kind::kRun), {.garble_at = 700, .lose_at = 1300, .garble_answer_at = 200}));
+      Cable(board("m4", link::Kind::kRun), {.garble_at = 700, .lose_at = 1300, .garble_answer_at = 200}));
 }
 
 // A profile's stream starts after 320 bytes of answers.
 TEST_F(RealBoards, APushWhoseAnswerIsLostIsNotTakenTwice) {
-  const Cable cable(at("pid"), board("m4"), {.garble_answer_at = 600});
+  const Cable cable(board("m4"), {.garble_answer_at = 600});
   EXPECT_EQ(json_of({"profile", at("model.smidge"), "--on", cable.place()})["verified_cases"], 4);
 }
 
 TEST_F(RealBoards, AnotherModelALostStreamAndAnUnpluggedCableAreNamed) {
   const std::vector<std::string> command = board("m4", link::Kind::kPush);
-  const Cable resetting(at("pid"), command);
+  const Cable resetting(command);
   EXPECT_THAT(failure_of({"profile", at("model.smidge"), "--on", resetting.place()}), HasSubstr("lost in a reset"));
-  EXPECT_THAT(failure_of(run_on(Cable(at("other pid"), command, {.unplug_at = 300}).place())),
-              HasSubstr("check its cable"));
+  EXPECT_THAT(failure_of(run_on(Cable(command, {.unplug_at = 300}).place())), HasSubstr("check its cable"));
   put("model.smidge", serialize_model(signal_model({"conv 4 3 relu", "mean"}, 32, 3, 8)));
   EXPECT_THAT(failure_of(run_on(resetting.place())), HasSubstr("holds another model"));
   EXPECT_THAT(failure_of(run_on("serial:" + at("nothing").string())), HasSubstr("plug the board in"));

@@ -51,19 +51,17 @@ TEST_F(Record, ExplainsWhyNothingWasSaved) {
 
 TEST_F(Record, KeepsItsSamplesWhenInterruptedOrUnplugged) {
   for (const bool unplugs : {false, true}) {
-    const int board = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC);
-    ASSERT_TRUE(board >= 0 && grantpt(board) == 0 && unlockpt(board) == 0);
-    Process program(
-        {"sh", "-c", R"(echo $$ >"$0"; exec "$@")", at("pid"), find_program("smidge").value_or(""), "record",
-         ptsname(board), "--label", "walk", "--rate", "50", "--channels", "x,y", "-o", at("data")},
-        true);
+    const int board = open_pseudo_terminal();
+    Process program(smidge_command({"record", ptsname(board), "--label", "walk", "--rate", "50", "--channels", "x,y",
+                                    "-o", at("data")}),
+                    true);
     const Path file = at(unplugs ? "data/walk/002.csv" : "data/walk/001.csv");
     for (int line = 0; line < 2000 && !(std::filesystem::exists(file) && std::filesystem::file_size(file) > 44);
          ++line) {
       ASSERT_EQ(write(board, "1,2\n", 4), 4);
       std::this_thread::sleep_for(std::chrono::milliseconds(5));
     }
-    unplugs ? close(board) : kill(std::stoi(read_file(at("pid"))), SIGINT);
+    unplugs ? static_cast<void>(close(board)) : program.send_signal(SIGINT);
     const Process::Result result = program.finish();
     if (!unplugs) close(board);
     EXPECT_EQ(result.status, 0) << result.output;

@@ -1,5 +1,9 @@
 #include "support/testing.h"
 
+#include <fcntl.h>
+
+#include <cstdlib>
+
 #include "base/error.h"
 
 namespace smidge {
@@ -18,10 +22,18 @@ Path InFolder::put(const Path& name, const std::string& content) const {
   return at(name);
 }
 
-Process::Result smidge(std::vector<std::string> arguments) {
+std::vector<std::string> smidge_command(std::vector<std::string> arguments) {
   arguments.insert(arguments.begin(), find_program("smidge").value_or("smidge"));
-  return run_program(arguments);
+  return arguments;
 }
+
+int open_pseudo_terminal(int flags) {
+  const int end = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC | flags);
+  EXPECT_TRUE(end >= 0 && grantpt(end) == 0 && unlockpt(end) == 0);
+  return end;
+}
+
+Process::Result smidge(std::vector<std::string> arguments) { return run_program(smidge_command(std::move(arguments))); }
 
 std::string succeed(const std::vector<std::string>& command) {
   const Process::Result result =

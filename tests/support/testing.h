@@ -29,6 +29,12 @@ class InFolder : public testing::Test {
   TemporaryFolder folder_;
 };
 
+// The real program, with these arguments.
+std::vector<std::string> smidge_command(std::vector<std::string> arguments);
+
+// A board's end of a serial line, whose other end is ptsname().
+int open_pseudo_terminal(int flags = 0);
+
 // Runs the real program. The output holds both streams.
 Process::Result smidge(std::vector<std::string> arguments);
 
