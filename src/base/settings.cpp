@@ -179,7 +179,7 @@ std::string edit_settings(std::string text, const std::string& file, const Repla
 
 void SettingValue::apply(const Setters& setters) const {
   for_each([&](const std::string& key, const SettingValue& value) {
-    if (const auto found = setters.find(key); found != setters.end()) return found->second(value);
+    if (const auto found = setters.find(key); found != setters.end()) return found->second.set(value);
     std::vector<std::string> known;
     for (const auto& [name, setter] : setters) known.push_back(name);
     fail("this key is unknown; did you mean '{}'? The keys here are {}", nearest(key, known), fmt::join(known, ", "));

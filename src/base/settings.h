@@ -3,6 +3,7 @@
 
 #include <fmt/format.h>
 
+#include <concepts>
 #include <functional>
 #include <map>
 #include <string>
@@ -28,7 +29,21 @@ class ListError : public Error {
 // The value of one key. Each accessor fails if the value is of another kind.
 class SettingValue {
  public:
-  using Setters = std::map<std::string, std::function<void(const SettingValue&)>>;
+  // What a key does. Its default and help, in Markdown, are its row in the docs; a table of further keys has none.
+  struct Setter {
+    using Function = std::function<void(const SettingValue&)>;
+
+    Setter() = default;
+    template <std::invocable<const SettingValue&> Set>
+    Setter(Set function) : set(std::move(function)) {}  // NOLINT(google-explicit-constructor)
+    Setter(const char* by_default, const char* meaning, Function function)
+        : usual(by_default), help(meaning), set(std::move(function)) {}
+
+    const char* usual = "";
+    const char* help = nullptr;
+    Function set;
+  };
+  using Setters = std::map<std::string, Setter>;
 
   SettingValue() = default;
   SettingValue(const SettingValue&) = delete;
@@ -52,7 +67,7 @@ class SettingValue {
   virtual void for_each(const std::function<void(const std::string& key, const SettingValue&)>& visit) const = 0;
 
   // For a table: hands each entry to the setter of its name. An unknown key fails with the nearest known one.
-  void apply(const Setters& setters) const;
+  virtual void apply(const Setters& setters) const;
 };
 
 // Values in TOML to read in place of a file's own. An empty one removes its key.

@@ -17,11 +17,13 @@ namespace {
 
 using Value = const SettingValue&;
 
-// The keys of ReadSettings, listed once for both reading and writing.
+// The keys of ReadSettings, listed once for reading, writing and the docs.
 template <class T>
 struct Key {
   const char* name;
   T ReadSettings::*member;
+  const char* usual;
+  const char* help;
   void (*check)(std::string_view) = nullptr;  // fails while the line is known
 };
 
@@ -31,29 +33,40 @@ void check_decimal(std::string_view text) {
   if (text != "." && text != ",") fail("it must be \".\" or \",\"");
 }
 
-constexpr std::array kRates = {Key<double>{"rate", &ReadSettings::rate},
-                               Key<double>{"default_rate", &ReadSettings::default_rate},
-                               Key<double>{"resample", &ReadSettings::resample}};
+constexpr std::array kRates = {
+    Key<double>{"rate", &ReadSettings::rate, "the files' own",
+                "[Samples a second](data.md#rates-and-gaps). It wins over timestamps, and sound is resampled to it"},
+    Key<double>{"default_rate", &ReadSettings::default_rate, "", "That of files that state none"},
+    Key<double>{"resample", &ReadSettings::resample, "", "The rate that the model works at"}};
 
-constexpr std::array kLists = {Key<Texts>{"files", &ReadSettings::files},
-                               Key<Texts>{"exclude", &ReadSettings::exclude},
-                               Key<Texts>{"join", &ReadSettings::join},
-                               Key<Texts>{"channels", &ReadSettings::channels},
-                               Key<Texts>{"columns", &ReadSettings::columns},
-                               Key<Texts>{"time", &ReadSettings::time},
-                               Key<Texts>{"missing", &ReadSettings::missing},
-                               Key<Texts>{"normal", &ReadSettings::normal},
-                               Key<Texts>{"label_header", &ReadSettings::label_header}};
+constexpr std::array kLists = {
+    Key<Texts>{"files", &ReadSettings::files, "all",
+               "Patterns of the [files to read](data.md#choosing-files-and-channels)"},
+    Key<Texts>{"exclude", &ReadSettings::exclude, "", "Patterns of files to leave out"},
+    Key<Texts>{"join", &ReadSettings::join, "", "Parts of the names of files that hold more channels of one recording"},
+    Key<Texts>{"channels", &ReadSettings::channels, "all", "Names, patterns, numbers from 1, or ranges"},
+    Key<Texts>{"columns", &ReadSettings::columns, "", "Names for a [table](tables.md) that has no header"},
+    Key<Texts>{"time", &ReadSettings::time, "worked out", "The columns of its clock, or `\"none\"`"},
+    Key<Texts>{"missing", &ReadSettings::missing, "", "Values that stand for a missing one"},
+    Key<Texts>{"normal", &ReadSettings::normal, "by name", "The healthy classes, for [anomalies](anomalies.md)"},
+    Key<Texts>{"label_header", &ReadSettings::label_header, "",
+               "Names for the columns of a [list of labels](labels.md#a-list) that has no header"}};
 
-constexpr std::array kTexts = {Key<std::string>{"time_format", &ReadSettings::time_format},
-                               Key<std::string>{"decimal", &ReadSettings::decimal, check_decimal},
-                               Key<std::string>{"gap", &ReadSettings::gap, check_length},
-                               Key<std::string>{"fill", &ReadSettings::fill, check_length},
-                               Key<std::string>{"names", &ReadSettings::names, check_name_pattern},
-                               Key<std::string>{"label_column", &ReadSettings::label_column},
-                               Key<std::string>{"group_column", &ReadSettings::group_column},
-                               Key<std::string>{"point_length", &ReadSettings::point_length, check_length},
-                               Key<std::string>{"unlabelled", &ReadSettings::unlabelled}};
+constexpr std::array kTexts = {
+    Key<std::string>{"time_format", &ReadSettings::time_format, "worked out", "Of its [timestamps](tables.md)"},
+    Key<std::string>{"decimal", &ReadSettings::decimal, "worked out", "`\".\"` or `\",\"`", check_decimal},
+    Key<std::string>{"gap", &ReadSettings::gap, "worked out", "The longest step of the clock that is no gap",
+                     check_length},
+    Key<std::string>{"fill", &ReadSettings::fill, "", "The longest gap in which the last values are repeated",
+                     check_length},
+    Key<std::string>{"names", &ReadSettings::names, "",
+                     "A [pattern](labels.md#names) that takes labels and groups from file names", check_name_pattern},
+    Key<std::string>{"label_column", &ReadSettings::label_column, "`label`",
+                     "The [column](labels.md#a-column) of the labels"},
+    Key<std::string>{"group_column", &ReadSettings::group_column, "", "The column of the groups"},
+    Key<std::string>{"point_length", &ReadSettings::point_length, "the window",
+                     "The signal around a label whose start equals its end", check_length},
+    Key<std::string>{"unlabelled", &ReadSettings::unlabelled, "", "A class for all that no label covers"}};
 
 std::string duration(Value value) {
   check_length(value.text());
@@ -158,25 +171,47 @@ Dataset derive_dataset(DataSettings& data, Task task) {
 void read_data_table(const SettingValue& table, const Path& folder, DataSettings& data) {
   ReadSettings& reading = data.reading;
   SettingValue::Setters setters = {
-      {"path", [&](Value value) { data.path = (folder / value.text()).lexically_normal(); }},
-      {"simulate", [&](Value value) { data.simulation = read_simulation(value); }},
-      {"window", [&](Value value) { data.window = duration(value); }},
-      {"hop", [&](Value value) { data.hop = duration(value); }},
-      {"overlap", [&](Value value) { data.overlap = parse_share(value.text()); }},
-      {"units", [&](Value value) { data.units = value.text(); }},
-      {"array", [&](Value value) { data.array = read_array(value); }},
-      {"resolution", [&](Value value) { reading.resolution = value.number(0.5, 180); }},
-      {"fundamental", [&](Value value) { reading.fundamental = read_fundamental(value); }},
-      {"classes", [&](Value value) { read_classes(value, reading); }},
+      {"path",
+       {"", "A [recording](data.md), or a [folder or labels file](labels.md), from the project file's folder",
+        [&](Value value) { data.path = (folder / value.text()).lexically_normal(); }}},
+      {"simulate",
+       {"",
+        "Used if there is no path: a simulator's name, or a table of `name`, `seed` and its own keys, which `smidge "
+        "simulate NAME --help` lists",
+        [&](Value value) { data.simulation = read_simulation(value); }}},
+      {"window",
+       {"[chosen](data.md#windows)", "The signal behind each decision",
+        [&](Value value) { data.window = duration(value); }}},
+      {"hop",
+       {"about half a window", "From one decision to the next", [&](Value value) { data.hop = duration(value); }}},
+      {"overlap",
+       {"", "The same as a share of the window, such as `\"75 %\"`",
+        [&](Value value) { data.overlap = parse_share(value.text()); }}},
+      {"units", {"", "Text for the firmware's header", [&](Value value) { data.units = value.text(); }}},
+      {"array",
+       {"", "The [antennas](directions.md) that the channels come from",
+        [&](Value value) { data.array = read_array(value); }}},
+      {"resolution",
+       {"", "Degrees in each class of [angles](directions.md#angles)",
+        [&](Value value) { reading.resolution = value.number(0.5, 180); }}},
+      {"fundamental",
+       {"",
+        "[Labels from the data itself](waves.md#labels-from-the-data): the band of each stretch's fundamental "
+        "frequency",
+        [&](Value value) { reading.fundamental = read_fundamental(value); }}},
+      {"classes",
+       {"all", "The [labels](labels.md) to keep, or to rename and merge",
+        [&](Value value) { read_classes(value, reading); }}},
   };
   for (const auto& key : kRates)
-    setters[key.name] = [&](Value value) { reading.*key.member = parse_rate(value.text()); };
-  for (const auto& key : kLists) setters[key.name] = [&](Value value) { reading.*key.member = value.one_or_more(); };
+    setters[key.name] = {key.usual, key.help, [&](Value value) { reading.*key.member = parse_rate(value.text()); }};
+  for (const auto& key : kLists)
+    setters[key.name] = {key.usual, key.help, [&](Value value) { reading.*key.member = value.one_or_more(); }};
   for (const auto& key : kTexts) {
-    setters[key.name] = [&](Value value) {
-      if (key.check != nullptr) key.check(value.text());
-      reading.*key.member = value.text();
-    };
+    setters[key.name] = {key.usual, key.help, [&](Value value) {
+                           if (key.check != nullptr) key.check(value.text());
+                           reading.*key.member = value.text();
+                         }};
   }
   table.apply(setters);
   if (data.hop && data.overlap) fail("give either hop or overlap, not both");
@@ -184,12 +219,18 @@ void read_data_table(const SettingValue& table, const Path& folder, DataSettings
 
 void read_split_table(const SettingValue& table, DataSettings& data) {
   table.apply({
-      {"by", [&](Value value) { data.split.by = choose(value.text(), SplitBy::kTime, "way to split"); }},
-      {"test", [&](Value value) { data.split.test = parse_share(value.text()); }},
-      {"validation", [&](Value value) { data.split.validation = parse_share(value.text()); }},
-      {"test_groups", [&](Value value) { data.reading.test_groups = value.one_or_more(); }},
-      {"validation_groups", [&](Value value) { data.reading.validation_groups = value.one_or_more(); }},
-      {"folds", [&](Value value) { data.folds = value.count(2, 1000); }},
+      {"by",
+       {"`auto`", "Or `recording`, `group` or `time`",
+        [&](Value value) { data.split.by = choose(value.text(), SplitBy::kTime, "way to split"); }}},
+      {"test", {"0.2", "The share of all the data", [&](Value value) { data.split.test = parse_share(value.text()); }}},
+      {"validation",
+       {"0.15", "The share of the rest", [&](Value value) { data.split.validation = parse_share(value.text()); }}},
+      {"test_groups",
+       {"", "The groups to test on, in place of a share",
+        [&](Value value) { data.reading.test_groups = value.one_or_more(); }}},
+      {"validation_groups",
+       {"", "Likewise for validation", [&](Value value) { data.reading.validation_groups = value.one_or_more(); }}},
+      {"folds", {"", "Also cross-validates, in this many", [&](Value value) { data.folds = value.count(2, 1000); }}},
   });
 }
 

@@ -5,14 +5,12 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "base/units.h"
 #include "base/words.h"
 
 namespace smidge::search {
 namespace {
 
 using Value = const SettingValue&;
-using Variables = std::map<std::string, std::string>;
 
 std::string evaluate(std::string_view expression, const Variables& variables) {
   const size_t sign = expression.find_first_of("+-*/");
@@ -39,39 +37,6 @@ std::string fill_in(std::string_view line, const Variables& variables) {
     line.remove_prefix(close + 1);
   }
   return filled.append(line);
-}
-
-double parse_duty_cycle(const std::string& text) {
-  const Texts words = split(text, " %");
-  const bool is_always = words.size() == 1 && parse_number(words[0]) == (text.ends_with('%') ? 100 : 1);
-  return is_always ? 1 : parse_share(text);
-}
-
-void read_rules(Value table, Rules& rules, Variables& variables) {
-  const auto read_thresholds = [&](Value value) {
-    rules.thresholds.clear();
-    for (const std::string& text : value.one_or_more()) {
-      const std::optional<double> threshold = parse_number(text);
-      if (!threshold || !(*threshold >= 0 && *threshold <= 1)) fail("'{}' is not a score from 0 to 1", text);
-      rules.thresholds.push_back(*threshold);
-    }
-  };
-  table.apply({
-      {"vary",
-       [&](Value value) { value.for_each([&](const std::string& name, Value one) { variables[name] = one.text(); }); }},
-      {"repeats", [&](Value value) { rules.repeats = static_cast<int>(value.integer(1, 1000)); }},
-      {"finalists", [&](Value value) { rules.finalists = value.integer(1, kMostCandidates); }},
-      {"exhaustive", [&](Value value) { rules.exhaustive = value.flag(); }},
-      {"sweep", [&](Value value) { rules.sweep = value.flag(); }},
-      {"minimize", [&](Value value) { rules.minimize = choose(value.text(), Aim::kFlash, "cost"); }},
-      {"tolerance", [&](Value value) { rules.tolerance = parse_share(value.text()); }},
-      {"thresholds", read_thresholds},
-      {"duty_cycle", [&](Value value) { rules.duty_cycle = parse_duty_cycle(value.text()); }},
-      {"battery_mah", [&](Value value) { rules.battery_mah = value.number(1e-3, 1e9); }},
-      {"max_milliseconds", [&](Value value) { rules.max_milliseconds = value.number(0, 1e12); }},
-      {"min_battery_days", [&](Value value) { rules.min_battery_days = value.number(0, 1e12); }},
-      {"slurm_tasks", [&](Value value) { rules.slurm_tasks = value.integer(1, kMostCandidates); }},
-  });
 }
 
 // A TOML value without its punctuation.
@@ -190,15 +155,6 @@ class GridReader {
 };
 
 }  // namespace
-
-const char* name_of(Aim aim) {
-  switch (aim) {
-    case Aim::kRam: return "ram";
-    case Aim::kFlash: return "flash";
-    case Aim::kTime: break;
-  }
-  return "time";
-}
 
 Grid read_grid(const Path& file, const Path& data) { return read_grid(read_file(file, 1 << 20), file, data); }
 

@@ -299,7 +299,7 @@ class Search {
 
     const Path built = store_.folder() / key;
     for (const fs::directory_entry& file : fs::recursive_directory_iterator(built)) {
-      if (file.is_regular_file() && file.path().extension() != ".part")
+      if (file.is_regular_file() && !file.path().filename().native().starts_with('.'))
         results_.files[file.path().lexically_relative(built)] = read_file(file.path());
     }
     return true;
