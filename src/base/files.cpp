@@ -1,6 +1,7 @@
 #include "base/files.h"
 
 #include <fcntl.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -8,6 +9,7 @@
 #include <cstdio>
 #include <cstring>
 #include <memory>
+#include <set>
 
 #include "base/confinement.h"
 #include "base/error.h"
@@ -20,15 +22,18 @@ namespace {
 
 using File = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
 
+constexpr std::string_view kDraftEnding = ".smidge-part";
+
 Path staging_path(const Path& path) {
-  return path.parent_path() / fmt::format(".{}.{}.part", path.filename().string(), getpid());
+  return path.parent_path() / fmt::format(".{}.{}{}", path.filename().string(), getpid(), kDraftEnding);
 }
 
 Content whole(std::string_view text) {
   return [text](const Writer& write) { write(text); };
 }
 
-void write_through(const Path& to, const Content& content, const Path& shown_as, const char* mode = "wb") {
+void write_through(const Path& to, const Content& content, const Path& shown_as, const char* mode = "wb",
+                   bool must_reach_disk = false) {
   const auto check = [&](bool succeeded) {
     if (!succeeded) fail("cannot write {}: {}", shown_as.string(), std::strerror(errno));
   };
@@ -37,7 +42,7 @@ void write_through(const Path& to, const Content& content, const Path& shown_as,
   check(file != nullptr);
   content(
       [&](std::string_view piece) { check(std::fwrite(piece.data(), 1, piece.size(), file.get()) == piece.size()); });
-  check(std::fflush(file.get()) == 0);
+  check(std::fflush(file.get()) == 0 && (!must_reach_disk || fsync(fileno(file.get())) == 0));
 }
 
 void make_folder(const Path& folder) {
@@ -47,18 +52,62 @@ void make_folder(const Path& folder) {
   if (error) fail("cannot make the folder {}: {}", folder.string(), error.message());
 }
 
+// Those of a program that was killed. A young one may be another's, perhaps on another machine.
+void remove_old_drafts(const Path& folder) {
+  static std::mutex mutex;
+  static std::set<Path> swept;
+  const std::lock_guard lock(mutex);
+  if (!swept.insert(folder).second) return;
+  std::error_code ignored;
+  const auto old = fs::file_time_type::clock::now() - std::chrono::hours(24);
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder.empty() ? "." : folder, ignored)) {
+    if (entry.path().native().ends_with(kDraftEnding) && entry.last_write_time(ignored) < old)
+      fs::remove(entry, ignored);
+  }
+}
+
+using Renamings = std::vector<std::pair<Path, Path>>;
+
+// Returns an errno, or 0.
+int rename_each(const Renamings& renamings) {
+  for (const auto& [from, to] : renamings) {
+    if (std::rename(from.c_str(), to.c_str()) != 0) return errno;
+  }
+  return 0;
+}
+
+// A header of one build must never be left beside the source of another. SIGKILL cannot be held back, so the renaming
+// is done by a child in a session of its own, which outlives it.
+int rename_come_what_may(const Renamings& renamings) {
+  const pid_t child = vfork();
+  if (child == 0) {
+    setsid();
+    _exit(rename_each(renamings));
+  }
+  int status = 0;
+  if (child < 0 || waitpid(child, &status, 0) < 0) return errno;
+  return WIFEXITED(status) ? WEXITSTATUS(status) : EINTR;
+}
+
 void write_together(const std::map<Path, Content>& files) {
   const InterruptGuard guard;
+  Renamings renamings;
+  bool replaces_any = false;
   try {
     for (const auto& [path, content] : files) {
       make_folder(path.parent_path());
       if (fs::is_directory(path)) fail("cannot write {}: a folder has that name", path.string());
-      write_through(staging_path(path), content, path);
+      remove_old_drafts(path.parent_path());
+      // Otherwise a power cut could leave an empty file in place of the old one.
+      const bool replaces = fs::exists(path);
+      write_through(renamings.emplace_back(staging_path(path), path).first, content, path, "wb", replaces);
+      replaces_any |= replaces;
     }
-    for (const auto& [path, content] : files) fs::rename(staging_path(path), path);
+    if (const int error = replaces_any && files.size() > 1 ? rename_come_what_may(renamings) : rename_each(renamings))
+      fail("cannot write in {}: {}", files.begin()->first.parent_path().string(), std::strerror(error));
   } catch (...) {
     std::error_code ignored;
-    for (const auto& [path, content] : files) fs::remove(staging_path(path), ignored);
+    for (const auto& [draft, path] : renamings) fs::remove(draft, ignored);
     throw;
   }
 }

@@ -46,8 +46,8 @@ class InputFile {
 // Contents by path, relative to some folder.
 using FileSet = std::map<Path, std::string>;
 
-// Writes every file under a temporary name, and renames them only once all are on disk, with interrupts held back.
-// Other files in the folder stay as they are.
+// Writes every file under a temporary name, and renames them only once all are on disk, which not even SIGKILL cuts
+// short. Other files in the folder stay as they are.
 void write_files(const Path& folder, const FileSet& files);
 void write_file(const Path& path, std::string_view content);
 
