@@ -1,5 +1,6 @@
-# Writes OUTPUT, a C++ file that defines embedded_file() over FILES. Each is named from OUTPUT's folder, or else from ROOT.
-set(source "#include \"base/embedded.h\"\n\nstd::string_view smidge::embedded_file(std::string_view path) {\n")
+# Writes OUTPUT, a C++ file that defines embedded_files() as FILES. Each is named from OUTPUT's folder, or else from ROOT.
+set(source "#include \"base/embedded.h\"\n\nconst std::map<std::string_view, std::string_view>& smidge::embedded_files() {\n")
+string(APPEND source "  static const std::map<std::string_view, std::string_view> files = {\n")
 cmake_path(GET OUTPUT PARENT_PATH generated)
 foreach(file IN LISTS FILES)
   file(READ "${file}" content)
@@ -7,6 +8,6 @@ foreach(file IN LISTS FILES)
   if(name MATCHES "^[.][.]/")
     file(RELATIVE_PATH name "${ROOT}" "${file}")
   endif()
-  string(APPEND source "  if (path == \"${name}\") return R\"smidge_file(${content})smidge_file\";\n")
+  string(APPEND source "  {\"${name}\", R\"smidge_file(${content})smidge_file\"},\n")
 endforeach()
-file(WRITE "${OUTPUT}" "${source}  return {};\n}\n")
+file(WRITE "${OUTPUT}" "${source}  };\n  return files;\n}\n")

@@ -3,15 +3,11 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-packages=(
-  g++ cmake ninja-build pkg-config
-  libcli11-dev libfmt-dev libtomlplusplus-dev nlohmann-json3-dev libxxhash-dev
-  libflatbuffers-dev flatbuffers-compiler libcsv-dev libfast-float-dev libhowardhinnant-date-dev
-  libsndfile1-dev libsoxr-dev libmatio-dev libutf8proc-dev libzip-dev
-  libonnx-dev libprotobuf-dev libeigen3-dev libtbb-dev libgemmlowp-dev
-  libasound2-dev libmosquitto-dev libsodium-dev libsqlite3-dev mosquitto
-  libcpp-httplib-dev ca-certificates
-  libunicorn-dev gcc-arm-none-eabi libnewlib-arm-none-eabi
+mapfile -t packages <packaging/library-packages.txt
+packages+=(
+  g++ cmake ninja-build ca-certificates flatbuffers-compiler
+  libcli11-dev libflatbuffers-dev libfast-float-dev libgemmlowp-dev libunicorn-dev
+  gcc-arm-none-eabi libnewlib-arm-none-eabi mosquitto
 )
 command -v npm >/dev/null || packages+=(nodejs npm)
 tests=OFF

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Checks the format, the shell scripts, the web code, and all C++ with clang-tidy, whose compiler warnings count as errors.
+# Checks the format, the shell scripts, the order of the folders, the web code, and all C++ with clang-tidy,
+# whose compiler warnings count as errors.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -7,7 +8,8 @@ scripts/build.sh --tests # clang-tidy needs the compile commands and the generat
 scripts/install_packages.sh git clang-format clang-tidy shellcheck
 files() { git ls-files -z --cached --others --exclude-standard "$@"; }
 files '*.cpp' '*.h' | xargs -0 clang-format --dry-run --Werror
-files '*.sh' .ci/run | xargs -0 shellcheck
+files '*.sh' '*.bash' .ci/run | xargs -0 shellcheck
+scripts/check_includes.sh
 scripts/web.sh lint
 # What the build compiles: mostly files that include a whole folder's.
 sed -n 's/^ *"file": "\(.*\)",\?$/\1/p' build/compile_commands.json | sort -u | tr '\n' '\0' |

@@ -4,7 +4,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 scripts/build.sh --tests
-scripts/install_packages.sh iverilog yosys chromium fonts-inter
+scripts/install_packages.sh iverilog yosys chromium fonts-inter python3 dpkg-dev file
 [ -d ../shared ] || echo "There is no ../shared folder, so the tests on real data and models will be skipped."
 ctest --preset release --parallel "$(nproc)" "$@"
 [ $# -gt 0 ] || scripts/web.sh test

@@ -11,16 +11,21 @@ endforeach()
 include(${PROJECT_SOURCE_DIR}/cmake/web.cmake)
 smidge_bundle_web(${generated}/web bundles)
 
-file(GLOB_RECURSE embedded CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/runtime/*.h *.toml *.ld *.v *.vh *.in)
-list(APPEND embedded ${bundles})
+file(GLOB_RECURSE embedded CONFIGURE_DEPENDS *.toml *.ld *.v *.vh *.in ${PROJECT_SOURCE_DIR}/runtime/*.h)
+# Not all that lies there, since the examples may have been built in place.
+file(GLOB examples CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/*/*)
+list(FILTER examples INCLUDE REGEX "[.](toml|md|py|sh|c|h)$")
+list(APPEND embedded ${examples} ${bundles})
 add_custom_command(OUTPUT ${generated}/embedded.cpp DEPENDS ${embedded} ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
                    COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} "-DFILES=${embedded}"
                            -DOUTPUT=${generated}/embedded.cpp -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake VERBATIM)
 add_custom_target(smidge_generated DEPENDS ${generated_files} ${generated}/embedded.cpp)
 
 add_library(smidge_headers INTERFACE)
-target_include_directories(smidge_headers INTERFACE . ${PROJECT_SOURCE_DIR}/runtime)
-target_include_directories(smidge_headers SYSTEM INTERFACE ${generated})
+target_include_directories(smidge_headers INTERFACE $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}/smidge>
+                           "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR};${PROJECT_SOURCE_DIR}/runtime>")
+target_include_directories(smidge_headers SYSTEM INTERFACE $<BUILD_INTERFACE:${generated}>)
+target_compile_features(smidge_headers INTERFACE cxx_std_20)
 target_link_libraries(smidge_headers INTERFACE fmt::fmt)
 
 # Each file in a simd/ folder is built once for each instruction set, in a namespace of that name, and base/simd.h
@@ -49,15 +54,15 @@ set(data_sources ${sources})
 list(FILTER data_sources INCLUDE REGEX "/src/(base|data)/[^/]+$")
 list(REMOVE_ITEM sources ${data_sources})
 add_library(smidge_data STATIC ${data_sources})
-target_link_libraries(smidge_data PUBLIC smidge_headers nlohmann_json::nlohmann_json PkgConfig::xxhash
-                      PRIVATE date::date TBB::tbb tomlplusplus::tomlplusplus PkgConfig::readers ${CSV_LIBRARY})
+target_link_libraries(smidge_data PUBLIC smidge_headers nlohmann_json::nlohmann_json PkgConfig::smidge_xxhash
+                      PRIVATE date::date TBB::tbb tomlplusplus::tomlplusplus PkgConfig::smidge_readers csv)
 
 add_library(smidge_library STATIC ${sources} ${generated}/embedded.cpp ${simd_objects})
 add_dependencies(smidge_library smidge_generated)
-set_target_properties(smidge_library PROPERTIES OUTPUT_NAME smidge)
+set_target_properties(smidge_library PROPERTIES OUTPUT_NAME smidge EXPORT_NAME smidge)
 target_compile_definitions(smidge_library PUBLIC SMIDGE_VERSION="${PROJECT_VERSION}" PRIVATE ONNX_NAMESPACE=onnx ONNX_ML=1)
-target_link_libraries(smidge_library PUBLIC smidge_data PRIVATE ${ONNX_LIBRARY} protobuf::libprotobuf Eigen3::Eigen
-                      PkgConfig::fleet PkgConfig::studio)
+target_link_libraries(smidge_library PUBLIC smidge_data PRIVATE onnx_proto protobuf::libprotobuf Eigen3::Eigen
+                      PkgConfig::smidge_network)
 # GCC suspects a variable inside date::from_stream.
 set_source_files_properties(data/timestamps.cpp PROPERTIES COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 

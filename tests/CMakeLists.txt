@@ -6,7 +6,7 @@ file(GLOB test_sources CONFIGURE_DEPENDS *.cpp support/*.cpp)
 add_executable(smidge_tests ${test_sources})
 target_include_directories(smidge_tests PRIVATE .)
 target_compile_definitions(smidge_tests PRIVATE SMIDGE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-target_link_libraries(smidge_tests PRIVATE smidge_emulator GTest::gmock GTest::gtest_main rapidcheck PkgConfig::readers)
+target_link_libraries(smidge_tests PRIVATE smidge_emulator GTest::gmock GTest::gtest_main rapidcheck PkgConfig::smidge_readers)
 add_dependencies(smidge_tests smidge smidge-emu)
 smidge_compile_by_folder(smidge_tests)
 # The tests spend their time in the library, and optimising their assertions would take longer than running them.
@@ -17,6 +17,20 @@ gtest_discover_tests(smidge_tests DISCOVERY_TIMEOUT 60 PROPERTIES ENVIRONMENT "R
 foreach(name baseline avx2)
   add_test(NAME Simd.${name} COMMAND smidge_tests --gtest_filter=*Gradients*:HostKernels*:*InVectors*)
   set_tests_properties(Simd.${name} PROPERTIES ENVIRONMENT SMIDGE_SIMD=${name})
+endforeach()
+
+# These drive the finished program, as a user would.
+function(smidge_add_script_test name script)
+  add_test(NAME ${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/${script} ${PROJECT_BINARY_DIR} ${ARGN})
+endfunction()
+smidge_add_script_test(Installed.RunsWithoutTheCheckout installed.sh)
+smidge_add_script_test(Interruptions.LoseNothing interruptions.py)
+file(GLOB pages CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ../README.md ../docs/*.md ../examples/*/README.md)
+foreach(page IN LISTS pages)
+  file(STRINGS ../${page} commands REGEX "^    +(build/bin/)?smidge ")
+  if(commands)
+    smidge_add_script_test(Documented.${page} documented.py ${page})
+  endif()
 endforeach()
 
 # Every build compiles the fuzz targets, so that they are linted and cannot rot. The fuzz preset also links them.

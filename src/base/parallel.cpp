@@ -12,8 +12,14 @@
 namespace smidge {
 
 void in_parallel(size_t count, const std::function<void(size_t, size_t)>& work) {
+#ifdef SMIDGE_THREAD_SANITIZER
+  // The sanitizer cannot see how the system's TBB, which was built without it, orders its threads.
+  const size_t parts = std::min<size_t>(count, 4);
+  take_in_turn(parts, [&](size_t part) { work(count * part / parts, count * (part + 1) / parts); });
+#else
   tbb::parallel_for(tbb::blocked_range<size_t>(0, count),
                     [&](const tbb::blocked_range<size_t>& range) { work(range.begin(), range.end()); });
+#endif
 }
 
 // On threads of its own: one of TBB's, while it waits for a loop inside a job, could start another job on top of it.

@@ -32,12 +32,17 @@ std::string nearest(std::string_view word, const std::vector<std::string>& names
 // The position of `word` among `names`, in any letter case. Fails with the nearest name; `what` says what they name.
 size_t choose(std::string_view word, const std::vector<std::string>& names, std::string_view what);
 
-// The value of an enumeration, from 0 to `last`, whose name_of() is `word`.
+// The name_of() each value of an enumeration, from 0 to `last`.
 template <class Enum>
-Enum choose(std::string_view word, Enum last, std::string_view what) {
+std::vector<std::string> names_up_to(Enum last) {
   std::vector<std::string> names;
   for (int value = 0; value <= static_cast<int>(last); ++value) names.emplace_back(name_of(static_cast<Enum>(value)));
-  return static_cast<Enum>(choose(word, names, what));
+  return names;
+}
+
+template <class Enum>
+Enum choose(std::string_view word, Enum last, std::string_view what) {
+  return static_cast<Enum>(choose(word, names_up_to(last), what));
 }
 
 // Orders runs of digits by value, so that "run2" comes before "run10".

@@ -63,6 +63,7 @@ Action eval_command(Command& command);
 Action features_command(Command& command);
 Action fleet_command(Command& command);
 Action inspect_command(Command& command);
+Action new_command(Command& command);
 Action node_command(Command& command);
 Action profile_command(Command& command);
 Action record_command(Command& command);
@@ -70,6 +71,8 @@ Action run_command(Command& command);
 Action search_command(Command& command);
 Action simulate_command(Command& command);
 Action studio_command(Command& command);
+
+Texts example_names();
 
 template <class Place>
 Command::Setter store(Place& place) {

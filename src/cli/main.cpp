@@ -1,17 +1,20 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <csignal>
 #include <cstdio>
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/learn.h"
+#include "device/packages.h"
 
 namespace smidge::cli {
 namespace {
 
 std::vector<Subcommand> all_commands() {
   return {
+      {"new", "Start a project from one of the examples", new_command},
       {"build", "Train a model on recordings, and make verified firmware of it", build_command},
       {"search", "Try many models, and recommend the best that fits a board", search_command},
       {"studio", "Label data, build, search, bench and watch a fleet in the browser", studio_command},
@@ -30,6 +33,17 @@ std::vector<Subcommand> all_commands() {
       {"fleet", "Keep twins of many nodes, and update their models by radio", fleet_command},
       {"boards", "List the boards and cores", boards_command},
   };
+}
+
+// Those that an option takes, by what its help calls them.
+Texts values_called(const std::string& kind) {
+  Texts names;
+  for (const Board& board : kind == "BOARD" ? all_boards() : std::vector<Board>()) names.push_back(board.name);
+  for (const Core& core : kind == "CORE" ? all_cores() : std::vector<Core>()) names.push_back(core.name);
+  if (kind == "GOAL") return names_up_to(Goal::kRam);
+  if (kind == "TASK") return names_up_to(kLastTask);
+  if (kind == "TYPE") return names_up_to(kLastPrecision);
+  return kind == "KIND" ? names_up_to(Package::kValidator) : names;
 }
 
 class Cli11Command : public Command {
@@ -71,6 +85,21 @@ class Cli11Command : public Command {
     if (words[0][0] != '-') named(words[0]).check_choice(words.subspan(1));
   }
 
+  // What may follow these words. With nothing, a shell offers files.
+  [[nodiscard]] Texts completions(std::span<char*> words, bool wants_option) const {
+    if (!words.empty() && std::ranges::count(names_, words[0]) > 0)
+      return named(words[0]).completions(words.subspan(1), wants_option);
+    const CLI::Option* last = words.empty() ? nullptr : app_.get_option_no_throw(words.back());
+    if (last != nullptr && last->nonpositional() && last->get_items_expected_max() > 0)
+      return values_called(last->get_type_name());
+    Texts found = wants_option ? Texts() : names_;
+    for (const CLI::Option* option : app_.get_options()) {
+      if (wants_option && option->nonpositional()) found.push_back(option->get_name());
+      if (!wants_option && words.empty() && option->get_name() == "EXAMPLE") found = example_names();
+    }
+    return found;
+  }
+
  private:
   [[nodiscard]] const Cli11Command& named(const std::string& name) const {
     const auto found = std::ranges::find(names_, name);
@@ -109,6 +138,14 @@ int run(int argc, char** argv) {
   app.set_version_flag("--version", "smidge " SMIDGE_VERSION);
   Cli11Command program(app);
   const Action action = program.one_of("command", all_commands());
+  // For the scripts in packaging/completion. The last word is the one being typed.
+  if (argc > 2 && std::string_view(argv[1]) == "--complete") {
+    for (const std::string& word : program.completions(std::span(argv + 2, argc - 3), argv[argc - 1][0] == '-')) {
+      if (word.starts_with(argv[argc - 1])) fmt::print("{}\n", word);
+    }
+    return 0;
+  }
+  std::signal(SIGXFSZ, SIG_IGN);  // so that a limit on the size of files is reported as a full disk is
   // Read here, so that an error in another option is reported as JSON too.
   const bool as_json = std::count(argv + 1, argv + argc, std::string_view("--json")) > 0;
   try {

@@ -1,0 +1,12 @@
+# What the library links. An installed copy includes this too.
+find_package(date REQUIRED)
+find_package(Eigen3 3.4 REQUIRED NO_MODULE)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(PkgConfig REQUIRED)
+find_package(Protobuf REQUIRED)
+find_package(TBB REQUIRED)
+find_package(tomlplusplus REQUIRED)
+pkg_check_modules(smidge_network REQUIRED IMPORTED_TARGET alsa cpp-httplib libmosquitto libsodium sqlite3)
+pkg_check_modules(smidge_readers REQUIRED IMPORTED_TARGET sndfile soxr matio libutf8proc libzip)
+pkg_check_modules(smidge_xxhash REQUIRED IMPORTED_TARGET libxxhash)
