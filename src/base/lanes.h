@@ -52,10 +52,19 @@ struct Lanes {
   }
 
   static Floats clamp(Floats values, float low, float high) {
-    values = values < low ? Floats{} + low : values;
-    return values > high ? Floats{} + high : values;
+    const Floats lows = low - Floats{};  // unlike adding zero, this costs nothing
+    const Floats highs = high - Floats{};
+    values = values < lows ? lows : values;
+    return values > highs ? highs : values;
   }
 };
+
+// Keeps a compiler from working out a tile's addresses as a vector, which it must then slowly take apart.
+template <class T>
+T* in_register(T* address) {
+  __asm__("" : "+r"(address));
+  return address;
+}
 
 // Calls work(Lanes, first channel, channels left) with the narrowest vector that covers what is left.
 template <class Work>

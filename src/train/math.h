@@ -32,6 +32,7 @@ struct Product {
   const float* bias = nullptr;  // if given, it is added and the result is held to `range`
   Range range{};
   bool accumulate = false;  // adds to c
+  bool resumes = false;     // the same, and quicker, where the rows of c do not overlap
 };
 
 // For each output pixel, where its window starts in the padded input, and the offset of each tap from there.

@@ -6,6 +6,7 @@ namespace smidge::training::SMIDGE_ISA {
 namespace {
 
 using simd::SMIDGE_ISA::for_each_block;
+using simd::SMIDGE_ISA::in_register;
 using simd::SMIDGE_ISA::kWidest;
 using simd::SMIDGE_ISA::Lanes;
 
@@ -15,7 +16,16 @@ void multiply_tile(const Product& product, int row, int column) {
   using Floats = typename L::Floats;
   Floats sums[kRows][kVectors] = {};
   const float* a[kRows];
-  for (int i = 0; i < kRows; ++i) a[i] = product.a + product.a_rows[row + i];
+  for (int i = 0; i < kRows; ++i) a[i] = in_register(product.a + product.a_rows[row + i]);
+  float* const c = product.c + column;
+  const int* const c_rows = product.c_rows + row;
+  if (product.resumes) {
+#pragma GCC unroll 9
+    for (int i = 0; i < kRows; ++i) {
+#pragma GCC unroll 4
+      for (int j = 0; j < kVectors; ++j) sums[i][j] = L::load(c + c_rows[i] + j * L::kCount);
+    }
+  }
   const float* b = product.b + column;
   const int* a_columns = product.a_columns;
   const ptrdiff_t b_stride = product.b_stride;
@@ -24,21 +34,21 @@ void multiply_tile(const Product& product, int row, int column) {
     Floats factors[kVectors];
     for (int j = 0; j < kVectors; ++j) factors[j] = L::load(b + j * L::kCount);
     const ptrdiff_t offset = *a_columns;
+#pragma GCC unroll 9
     for (int i = 0; i < kRows; ++i) {
+#pragma GCC unroll 4
       for (int j = 0; j < kVectors; ++j) sums[i][j] += a[i][offset] * factors[j];
     }
     b += b_stride;
   } while (++a_columns != end);
 
   const int left = product.columns - column;
-  float* const c = product.c + column;
-  const int* const c_rows = product.c_rows + row;
   const auto store_all = [&](auto finish) {
 #pragma GCC unroll 9
     for (int i = 0; i < kRows; ++i) {
+      float* to = c + c_rows[i];
 #pragma GCC unroll 4
-      for (int j = 0; j < kVectors; ++j) {
-        float* to = c + c_rows[i] + j * L::kCount;
+      for (int j = 0; j < kVectors; ++j, to += L::kCount) {
         L::store(to, finish(sums[i][j], to, j), j + 1 < kVectors ? L::kCount : left - j * L::kCount);
       }
     }
@@ -57,7 +67,9 @@ void multiply_tile(const Product& product, int row, int column) {
 
 template <class L, int kRows, int kVectors>
 void multiply_columns(const Product& product, int row, int column) {
-  for (; row + kRows <= product.rows; row += kRows) multiply_tile<L, kRows, kVectors>(product, row, column);
+  // A last tile of two rows would wait for its own sums, so eight rows are two tiles of four.
+  const int end = product.rows - (kRows == 6 && product.rows % 6 == 2 ? 8 : 0);
+  for (; row + kRows <= end; row += kRows) multiply_tile<L, kRows, kVectors>(product, row, column);
   if constexpr (kRows > 1) multiply_columns<L, (kRows > 4 ? 4 : kRows / 2), kVectors>(product, row, column);
 }
 
