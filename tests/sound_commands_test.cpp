@@ -72,6 +72,14 @@ TEST_F(PondAtNight, TheExampleFitsANodeAndItsFirmwareListens) {
   EXPECT_THAT(report["mistakes"][0]["file"].get<std::string>(), testing::EndsWith(".wav"));
   EXPECT_THAT(read_file(at("out/report.html")), HasSubstr("Worst mistakes"));
   EXPECT_EQ(run_with_model(std::string("#define CHECK\n") + kThreeStreams), "1 1");
+
+  // A new last layer learns as its base did: from varied windows, and not from the silence between calls.
+  json_of({"simulate", "calls", "--recordings", "6", "--seconds", "4", "--seed", "5", "-o", at("new")});
+  const nlohmann::json retrained =
+      json_of({"build", at("new"), "--from", at("out/model.smidge"), "--epochs", "60", "-o", at("retrained")});
+  EXPECT_GT(retrained["training"]["augmentation"].size(), 5);
+  json_of({"simulate", "calls", "--recordings", "8", "--seconds", "4", "--seed", "9", "-o", at("unseen")});
+  EXPECT_GE(json_of({"eval", at("retrained/model.smidge"), at("unseen")})["recording_accuracy"], 0.8);
 }
 
 TEST_F(PondAtNight, SeveralSpeciesAreHeardAtOnceAndAWrongLabelIsTheWorstMistake) {

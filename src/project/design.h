@@ -5,6 +5,12 @@
 
 namespace smidge {
 
+// A front end that is all but the last layer of an earlier model, cut where its decibels come out.
+struct KeptParts {
+  Graph spectrum;
+  Graph layers;
+};
+
 struct Design {
   std::vector<std::string> features;
   std::vector<std::string> layers;
@@ -13,6 +19,7 @@ struct Design {
   Framing framing;
   std::vector<std::string> labels;              // of the outputs
   std::vector<std::vector<float>> some_inputs;  // of the network, from a few training windows
+  std::optional<KeptParts> kept;                // training needs the decibels, to vary them and to tell silence
 };
 
 // What a model of this design keeps of its data.

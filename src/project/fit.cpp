@@ -68,12 +68,29 @@ double logit_shortfall(std::span<const float> exact, std::span<const float> actu
   return std::sqrt(sum / static_cast<double>(exact.size())) / kMostError;
 }
 
-// Trains on windows that are the network's own input.
-void fit_network(const Project& project, const TrainSettings& settings, const Dataset& dataset,
-                 const Segments& training, const Segments& validation, const Framing& framing, bool to_integers,
-                 Fit& result) {
+// A split's windows, once they have been through a front end.
+struct SplitFeatures : Features {
+  Segments training;
+  Segments validation;
+};
+
+SplitFeatures features_by_side(const Graph& front_end, const Dataset& dataset, const Split& split,
+                               const Framing& framing) {
+  Segments both = split.train;
+  both.insert(both.end(), split.validation.begin(), split.validation.end());
+  for (size_t i = 0; i < both.size(); ++i) both[i].side = i < split.train.size() ? Side::kTrain : Side::kValidation;
+  constexpr int kWindowsInHop = 4;
+  SplitFeatures features{features_of(front_end, dataset, both, framing, kWindowsInHop)};
+  for (const Segment& segment : features.dataset.segments)
+    (segment.side == Side::kTrain ? features.training : features.validation).push_back(segment);
+  return features;
+}
+
+// Makes the whole models from the trained network, on windows that are its own input.
+void convert_network(const Project& project, const TrainSettings& settings, const Dataset& dataset,
+                     const Segments& training, const Segments& validation, const Framing& framing, bool to_integers,
+                     Fit& result) {
   const Design& design = result.design;
-  result.trained = train(design.network, dataset, training, validation, framing, settings);
   const Graph real = simplify(result.trained.graph);
   result.real = attach(design.front_end, real);
   if (!to_integers) return;
@@ -128,21 +145,20 @@ Fit fit(const Project& project, Design design, const Dataset& dataset, const Spl
     return fit(once, std::move(design), turned.dataset, turned.split, to_integers);
   }
   Fit result{std::move(design)};
+  const Graph& network = result.design.network;
   const Framing& framing = result.design.framing;
   const TrainSettings settings = training_for(project, dataset, result.design);
   if (result.design.features.empty()) {
-    fit_network(project, settings, dataset, split.train, split.validation, framing, to_integers, result);
+    result.trained = train(network, dataset, split.train, split.validation, framing, settings);
+    convert_network(project, settings, dataset, split.train, split.validation, framing, to_integers, result);
     return result;
   }
-  Segments both = split.train;
-  both.insert(both.end(), split.validation.begin(), split.validation.end());
-  for (size_t i = 0; i < both.size(); ++i) both[i].side = i < split.train.size() ? Side::kTrain : Side::kValidation;
-  constexpr int kWindowsInHop = 4;
-  const Features features = features_of(result.design.front_end, dataset, both, framing, kWindowsInHop);
-  const Segments& all = features.dataset.segments;
-  const auto first_held_back = std::ranges::find(all, Side::kValidation, &Segment::side);
-  fit_network(project, settings, features.dataset, {all.begin(), first_held_back}, {first_held_back, all.end()},
-              features.framing, to_integers, result);
+  const std::optional<KeptParts>& kept = result.design.kept;
+  SplitFeatures rows = features_by_side(kept ? kept->spectrum : result.design.front_end, dataset, split, framing);
+  result.trained = train(network, rows.dataset, rows.training, rows.validation, rows.framing, settings,
+                         kept ? &kept->layers : nullptr);
+  if (kept) rows = features_by_side(result.design.front_end, dataset, split, framing);
+  convert_network(project, settings, rows.dataset, rows.training, rows.validation, rows.framing, to_integers, result);
   return result;
 }
 

@@ -1,5 +1,7 @@
 #include "project/retraining.h"
 
+#include <algorithm>
+
 #include "base/error.h"
 #include "features/extraction.h"
 #include "passes/passes.h"
@@ -24,6 +26,18 @@ Graph all_but_last_layer(Graph graph) {
   graph.outputs = {graph.add_node("kept_row", Reshape{{1, graph.tensors[features].count()}}, {features})};
   passes::remove_unused(graph);
   return graph;
+}
+
+std::optional<KeptParts> cut_at_decibels(const Graph& graph) {
+  const auto is_framed = [](const Node& node) { return is<Framed>(node.op); };
+  const auto bands = std::ranges::find_if(graph.nodes, is_framed);
+  if (std::ranges::count_if(graph.nodes, is_framed) != 1 || !is<LogBands>(bands->op)) return std::nullopt;
+  KeptParts parts{graph, graph};
+  parts.spectrum.outputs = parts.layers.inputs = {bands->output};
+  parts.layers.nodes.assign(bands + 1, graph.nodes.end());
+  passes::remove_unused(parts.spectrum);
+  passes::remove_unused(parts.layers);
+  return parts;
 }
 
 }  // namespace
@@ -52,6 +66,7 @@ Design design_on_base(const Project& project, const Dataset& dataset, const Spli
     if (dataset.task == Task::kAnomaly) fail("a detector has no last layer to retrain");
     Design design{.features = {"all but the last layer of " + project.base.filename().string()}};
     design.front_end = all_but_last_layer(base.graph);
+    design.kept = cut_at_decibels(design.front_end);
     design.framing = {window, signal.hop};
     design.labels = labels_for(project, dataset);
     const size_t count = design.front_end.output().count();

@@ -47,9 +47,10 @@ std::vector<std::string> labels_for(const Project& project, const Dataset& datas
 }
 
 TrainSettings training_for(const Project& project, const Dataset& dataset, const Design& design) {
+  const Graph& front_end = design.kept ? design.kept->spectrum : design.front_end;
   TrainSettings settings = project.train;
   Augmentation& augmentation = settings.augmentation;
-  augmentation.input = input_of(design.front_end);
+  augmentation.input = input_of(front_end);
   settings.with_thresholds = uses_thresholds(project, dataset);
   const bool in_decibels = augmentation.input == InputKind::kDecibels;
   const bool is_sound = dataset.is_audio() && in_decibels && !dataset.labels.empty();
@@ -61,10 +62,9 @@ TrainSettings training_for(const Project& project, const Dataset& dataset, const
   }
   if (!in_decibels) return settings;
   augmentation.skips_silence = is_sound && project.skips_silence;
-  augmentation.bands = design.front_end.output().channels() / dataset.channels();
-  augmentation.floor = as<LogBands>(design.front_end.nodes.back().op)->floor;
-  if (augmentation.noise > 0 || augmentation.unknown > 0)
-    augmentation.white_noise = white_noise_through(design.front_end);
+  augmentation.bands = front_end.output().channels() / dataset.channels();
+  augmentation.floor = as<LogBands>(front_end.nodes.back().op)->floor;
+  if (augmentation.noise > 0 || augmentation.unknown > 0) augmentation.white_noise = white_noise_through(front_end);
   settings.runs_in_full = is_sound;
   // Another mounting, load or distance moves a band by a few decibels. A model that has only ever met one of each would
   // otherwise lean on smaller differences than that. For sound, gain and colour stand for the same.

@@ -7,6 +7,8 @@
 
 #include "base/error.h"
 #include "base/progress.h"
+#include "features/extraction.h"
+#include "graph/executor.h"
 #include "train/adam.h"
 #include "train/loss.h"
 #include "train/network.h"
@@ -47,7 +49,7 @@ std::vector<Example> repeated(std::vector<Example> examples, size_t fewest) {
 class Trainer {
  public:
   Trainer(Graph graph, const Dataset& dataset, std::vector<Example> examples, const std::vector<Example>& all_examples,
-          const Framing& framing, const TrainSettings& settings)
+          const Framing& framing, const TrainSettings& settings, const Graph* kept)
       : dataset_(dataset),
         window_(framing.window),
         settings_(settings),
@@ -57,6 +59,10 @@ class Trainer {
         random_(settings.seed ^ 0x7261696e),
         network_(std::move(graph), batch_, random_),
         loss_(dataset, all_examples, settings, batch_) {
+    if (kept != nullptr) {
+      kept_.emplace(*kept);
+      kept_input_ = Floats(kept->input().count());
+    }
     if (settings.with_thresholds || dataset.task == Task::kMultilabel)
       presence_loss_.emplace(dataset, all_examples, settings);
     if (const Augmentation& wanted = settings_.augmentation; wanted.skips_silence || !amounts_of(wanted).empty())
@@ -102,13 +108,15 @@ class Trainer {
     const training::Port& input = network_.input();
     mixtures_.resize(batch.size());
     for (size_t i = 0; i < batch.size(); ++i) {
-      float* values = input.values + i * input.size;
+      float* values = kept_ ? kept_input_.data() : input.values + i * input.size;
       if (augmented && augmenter_) {
         mixtures_[i] = augmenter_->draw(*batch[i].segment, values);
       } else {
         mixtures_[i] = {batch[i].segment};
-        std::copy_n(batch[i].samples, input.size, values);
+        std::copy_n(batch[i].samples, window_ * dataset_.channels(), values);
       }
+      if (augmented && settings_.jitter > 0) add_jitter(*settings_.jitter, values);
+      if (kept_) std::ranges::copy(kept_->run_real(kept_input_.span()), input.values + i * input.size);
     }
   }
 
@@ -129,16 +137,12 @@ class Trainer {
       output.gradients[i] = std::lerp(output.gradients[i], own[i], mixtures_[i / output.size].share);
   }
 
-  void add_jitter(double deviation) {
+  void add_jitter(double deviation, float* row) {
     const int channels = dataset_.channels();
-    const Floats offsets(channels);
     const double reach = std::sqrt(3.0) * deviation;
-    float* row = network_.input().values;
-    for (int example = 0; example < batch_; ++example) {
-      const double common = random_.uniform(-reach, reach);
-      for (float& offset : offsets.span()) offset = static_cast<float>(common + random_.uniform(-reach, reach));
-      for (size_t i = 0; i < window_; ++i, row += channels) math_.add_into(channels, offsets.data(), row);
-    }
+    const double common = random_.uniform(-reach, reach);
+    for (float& offset : jitter_.span()) offset = static_cast<float>(common + random_.uniform(-reach, reach));
+    for (size_t i = 0; i < window_; ++i, row += channels) math_.add_into(channels, jitter_.data(), row);
   }
 
   // Each window is cut afresh from anywhere in its segment, so the model meets every alignment.
@@ -152,7 +156,6 @@ class Trainer {
     for (size_t step = 0; step < static_cast<size_t>(steps_in_epoch_); ++step) {
       const std::span<const Example> batch = std::span(examples_).subspan(step * batch_, batch_);
       load(batch, true);
-      if (settings_.jitter > 0) add_jitter(*settings_.jitter);
       network_.forward(batch_, true);
       measure(batch, tally);
       network_.backward(batch_);
@@ -204,6 +207,9 @@ class Trainer {
   std::optional<training::PresenceLoss> presence_loss_;  // in place of the other
   std::optional<training::Augmenter> augmenter_;
   std::vector<training::Mixture> mixtures_;  // of the batch
+  Floats jitter_{static_cast<size_t>(dataset_.channels())};
+  std::optional<Executor> kept_;
+  Floats kept_input_;
   training::Adam adam_{network_.parameters().size()};
   int64_t steps_ = 0;
   double plateau_factor_ = 1;
@@ -221,12 +227,12 @@ const char* name_of(RateSchedule schedule) {
 }
 
 Trained train(Graph graph, const Dataset& dataset, const Segments& training, const Segments& validation,
-              const Framing& framing, const TrainSettings& settings) {
+              const Framing& framing, const TrainSettings& settings, const Graph* kept) {
   const std::vector<Example> examples = cut_windows(dataset, training, framing);
   const std::vector<Example> held_back = cut_windows(dataset, validation, framing);
   std::vector<Example> all = examples;
   all.insert(all.end(), held_back.begin(), held_back.end());
-  Trainer trainer(std::move(graph), dataset, examples, all, framing, settings);
+  Trainer trainer(std::move(graph), dataset, examples, all, framing, settings, kept);
   Trained trained = trainer.run(held_back);
   trained.validated = trained.graph;
   if (settings.refit && !held_back.empty()) {
@@ -236,11 +242,11 @@ Trained train(Graph graph, const Dataset& dataset, const Segments& training, con
         std::clamp(trained.best_epoch, 1, divide_up(trained.planned_epochs, settings.runs_in_full ? 1 : 3));
     if (settings.runs_in_full) ++last.seed;
     last.schedule = RateSchedule::kCosine;
-    trained.graph = Trainer(std::move(trained.graph), dataset, all, all, framing, last).run({}).graph;
+    trained.graph = Trainer(std::move(trained.graph), dataset, all, all, framing, last, kept).run({}).graph;
   }
   if (settings.with_thresholds) {
-    trained.thresholds =
-        choose_thresholds(trained.validated, dataset, validation, framing, settings.augmentation.skips_silence);
+    const Graph whole = kept != nullptr ? attach(*kept, trained.validated) : trained.validated;
+    trained.thresholds = choose_thresholds(whole, dataset, validation, framing, settings.augmentation.skips_silence);
     // A classifier whose data has no class none has one more output for it.
     const bool has_spare = trained.graph.output().count() > std::ssize(dataset.labels);
     const int none = has_spare ? static_cast<int>(dataset.labels.size()) : none_among(dataset.labels);

@@ -54,8 +54,9 @@ struct Trained {
 
 // The graph takes [window, channels] and gives a logit for each class, or one value. For regression it learns the
 // standardised target, and gets a last layer that restores the units.
+// If there are `kept` layers, each window goes through them after its augmentation, and the graph takes their output.
 // The same settings give the same bytes on processors with the same vector instructions.
 Trained train(Graph graph, const Dataset& dataset, const Segments& training, const Segments& validation,
-              const Framing& framing, const TrainSettings& settings);
+              const Framing& framing, const TrainSettings& settings, const Graph* kept = nullptr);
 
 }  // namespace smidge
