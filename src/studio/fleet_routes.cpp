@@ -13,6 +13,14 @@ fleet::Selection selection_in(fleet::Twins& twins, const Request& request) {
   return {node.empty() ? 0 : twins.named({node})[0].id, static_cast<int64_t>(request.number("seconds", 0, 1e12))};
 }
 
+// The map enlarges those of this zoom when it comes closer. Null if there are none.
+Json closest_tiles() {
+  for (int zoom = 19; zoom >= 0; --zoom) {
+    if (std::filesystem::is_directory(fmt::format("tiles/{}", zoom))) return zoom;
+  }
+  return nullptr;
+}
+
 Reply describe_fleet(const Request& request) {
   fleet::Twins twins = twins_of(request);
   Json nodes = Json::array();
@@ -20,7 +28,7 @@ Reply describe_fleet(const Request& request) {
   return reply({{"nodes", nodes},
                 {"readings", latest_readings(twins)},
                 {"deployment", deployment_progress(twins)},
-                {"tiles", std::filesystem::is_directory("tiles")}});
+                {"tiles", closest_tiles()}});
 }
 
 Reply describe_twin(const Request& request) {

@@ -25,6 +25,19 @@ test("recordings are added to an empty folder, and labelled", async ({ page, stu
   expect(studio.read("first.csv")).toBe(`${buffer}`);
 });
 
+test("folders that are dropped on the page become classes", async ({ page, studio }) => {
+  studio.run("simulate", "motion", "--recordings", "2", "-o", "../elsewhere");
+  await studio.open("data");
+  await expect(page.getByText("No recordings yet")).toBeVisible();
+  const browser = await page.context().newCDPSession(page);
+  const data = { items: [], files: [join(studio.folder, "../elsewhere/walk")], dragOperationsMask: 1 };
+  for (const type of ["dragEnter", "dragOver", "drop"])
+    await browser.send("Input.dispatchDragEvent", { type, x: 600, y: 400, data });
+  await expect(page.getByText("Added 2 files")).toBeVisible();
+  expect(studio.read("walk/simulated002.csv")).toBe(studio.read("../elsewhere/walk/simulated002.csv"));
+  await expect(page.getByRole("cell", { name: "walk", exact: true }).first()).toBeVisible();
+});
+
 test("a sound is heard, and a stretch of it marked, corrected and restored", async ({ page, studio }) => {
   studio.run("simulate", "calls", "--recordings", "6", "-o", ".");
   const before = studio.run("inspect", ".");

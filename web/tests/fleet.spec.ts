@@ -49,3 +49,10 @@ test("one of a thousand nodes is found, and its name stays text", async ({ page,
   await page.locator(".finder a").click();
   await expect(page.getByRole("heading", { name })).toBeVisible();
 });
+
+test("the map enlarges the closest tiles that the folder has", async ({ page, studio }) => {
+  studio.run("fleet", "add", "pond", "--at", "37,-6");
+  studio.write("tiles/10/494/398.png", await page.screenshot({ clip: { x: 0, y: 0, width: 256, height: 256 } }));
+  await studio.open("fleet");
+  await expect(page.locator(".leaflet-tile-loaded")).toHaveCount(1);
+});

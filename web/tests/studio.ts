@@ -35,8 +35,8 @@ export const test = base.extend({
         writeFileSync(join(folder, name), content);
       },
       run: (...words) => JSON.parse(execFileSync(program, [...words, "--json"], { cwd: folder, stdio: "pipe" })),
-      async start() {
-        server = spawn(program, ["studio", folder, "--json"], { stdio: ["ignore", "pipe", "inherit"] });
+      async start(...options) {
+        server = spawn(program, ["studio", folder, "--json", ...options], { stdio: ["ignore", "pipe", "inherit"] });
         studio.link = JSON.parse((await once(server.stdout, "data"))[0]).url;
       },
       async open(place) {

@@ -139,7 +139,8 @@ export interface Fleet {
   nodes: FleetNode[];
   readings: Record<string, { time: number; values: number[] }>;
   deployment: { number: number; states: Record<string, number> } | null;
-  tiles: boolean;
+  /** The closest zoom that the folder has tiles for. */
+  tiles: number | null;
 }
 
 export interface Detections {

@@ -52,11 +52,11 @@ function Graticule({ map }: { map: L.Map }): JSX.Element {
 
 export function NodeMap({
   pins,
-  hasTiles,
+  closestTiles,
   onPick,
 }: {
   pins: Pin[];
-  hasTiles: boolean;
+  closestTiles: number | null;
   onPick: (name: string) => void;
 }): JSX.Element {
   const box = useRef<HTMLDivElement>(null);
@@ -67,13 +67,13 @@ export function NodeMap({
     if (!box.current) return;
     const own = L.map(box.current, { attributionControl: false, zoomAnimation: false, zoomSnap: 0.25, maxZoom: 19 });
     L.control.scale({ imperial: false }).addTo(own);
-    if (hasTiles) new FolderTiles("").addTo(own);
+    if (closestTiles !== null) new FolderTiles("", { maxNativeZoom: closestTiles, maxZoom: 19 }).addTo(own);
     own.on("move resize", () => setView({ map: own })).fitWorld();
     return () => {
       own.remove();
       markers.current.clear();
     };
-  }, [hasTiles]);
+  }, [closestTiles]);
 
   // Markers are kept from one refresh to the next, and so is the view unless the nodes are others.
   useEffect(() => {

@@ -113,7 +113,7 @@ export function Overview({ folder, fleet, nodes, stamp, onPick }: Props): JSX.El
           <span class="grows" />
           {key}
         </div>
-        <NodeMap pins={pins} hasTiles={fleet.tiles} onPick={onPick} />
+        <NodeMap pins={pins} closestTiles={fleet.tiles} onPick={onPick} />
         {unplaced > 0 && (
           <p>
             Not on the map: {counted(unplaced, "node")} added without <code>--at LAT,LON</code>.
