@@ -59,7 +59,9 @@ Database::Database(const Path& file, int version, const char* schema)
 }
 
 void Database::check(int result) const {
-  if (result != SQLITE_OK && result != SQLITE_DONE) fail("{}: {}", file_.string(), sqlite3_errmsg(connection_.get()));
+  if (result == SQLITE_OK || result == SQLITE_DONE) return;
+  fail("{}: {}{}", file_.string(), sqlite3_errmsg(connection_.get()),
+       result == SQLITE_FULL || result == SQLITE_IOERR ? "; see that its disk has room, and try again" : "");
 }
 
 int Database::run(const char* sql, Parameters parameters, const std::function<void(const Row&)>& visit) {

@@ -80,7 +80,10 @@ Mqtt::Mqtt(Broker broker, const std::string& identity, std::vector<std::string> 
   mosquitto_disconnect_callback_set(client,
                                     [](mosquitto*, void* context, int) { owner_of(context).is_ready_ = false; });
   mosquitto_log_callback_set(client, [](mosquitto*, void* context, int level, const char* text) {
-    if (level == MOSQ_LOG_ERR) owner_of(context).trouble_ = text;
+    if (level != MOSQ_LOG_ERR) return;
+    Mqtt& self = owner_of(context);
+    self.trouble_ = text;
+    self.was_refused_ |= self.trouble_.find("verif") != std::string::npos;  // a bad certificate will not mend itself
   });
   mosquitto_message_callback_set(client, [](mosquitto*, void* context, const mosquitto_message* message) {
     std::string payload;

@@ -84,8 +84,8 @@ class EventMerger {
   }
 
  private:
-  using Point = std::array<double, 3>;  // metres from the Earth's middle
-  using Square = std::pair<std::string, std::array<int64_t, 3>>;
+  using Point = std::array<double, 3>;                            // metres from the Earth's middle
+  using Square = std::pair<std::array<int64_t, 3>, std::string>;  // and a label, which is slower to compare
   struct Event {
     std::vector<Heard> heard;
   };
@@ -103,9 +103,8 @@ class EventMerger {
   }
 
   [[nodiscard]] Square square_of(const std::string& label, const Point& point) const {
-    Square square{label, {}};
-    std::ranges::transform(point, square.second.begin(),
-                           [&](double along) { return std::floor(along / rule_.metres); });
+    Square square{{}, label};
+    std::ranges::transform(point, square.first.begin(), [&](double along) { return std::floor(along / rule_.metres); });
     return square;
   }
 
@@ -118,7 +117,7 @@ class EventMerger {
     const std::optional<Point> point = point_of(*heard.twin);
     for (int around = 0; point && around < 27; ++around) {
       Square square = square_of(heard.label, *point);
-      for (int axis = 0, rest = around; axis < 3; ++axis, rest /= 3) square.second[axis] += rest % 3 - 1;
+      for (int axis = 0, rest = around; axis < 3; ++axis, rest /= 3) square.first[axis] += rest % 3 - 1;
       const auto found = squares_.find(square);
       if (found == squares_.end()) continue;
       for (const auto& [other, event] : found->second) {
@@ -206,14 +205,19 @@ void visit_records(Twins& twins, Subject subject, const EventRule& rule, const R
 size_t write_csv(Twins& twins, Subject subject, const EventRule& rule, const Writer& write) {
   size_t count = 0;
   write(fmt::format("{}\n", fmt::join(keys_of(subject), ",")));
-  visit_records(twins, subject, rule, [&](const Json& record) {
-    std::string row;
-    for (const Json& field : record)
-      row += (field.is_string() ? csv_text(field.get<std::string>()) : (field.is_null() ? "" : field.dump())) + ",";
+  std::string row;
+  const ValuesVisitor write_row = [&](const std::vector<Json>& values) {
+    row.clear();
+    for (const Json& field : values) {
+      if (field.is_string()) row += csv_text(field.get_ref<const std::string&>());
+      if (field.is_number()) fmt::format_to(std::back_inserter(row), "{}", field.get<double>());
+      row += ',';
+    }
     row.back() = '\n';
     write(row);
     ++count;
-  });
+  };
+  twins.database().snapshot([&] { visit_values(twins, subject, rule, write_row); });
   return count;
 }
 
