@@ -1,9 +1,10 @@
-"""Times the studio's answers on generated data: python3 bench/studio.py FOLDER [SCALE]
+"""Times the studio's answers, and the fleet's commands, on generated data: python3 bench/studio.py FOLDER [SCALE]
 
 A scale of 1 is an hour of 48 kHz sound, 10,000 tables, and 1,000 nodes with a million reports of each kind.
 """
 import json
 import random
+import resource
 import sqlite3
 import subprocess
 import sys
@@ -14,6 +15,15 @@ import wave
 from pathlib import Path
 
 SMIDGE = str(Path(__file__).resolve().parent.parent / "build/bin/smidge")
+
+
+def time_command(folder: Path, words: list[str], title: str = "") -> None:
+    def used() -> float:
+        return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+
+    start = used()
+    subprocess.run([SMIDGE, *words], cwd=folder, check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    print(f"{title or ' '.join(words[:3]):<36}{1000 * (used() - start):8.0f} ms of CPU", flush=True)
 
 
 def make_sound(folder: Path, scale: int) -> None:
@@ -34,26 +44,35 @@ def make_tables(folder: Path, scale: int) -> None:
 
 def make_fleet(folder: Path, scale: int) -> None:
     count = 1000 * scale
-    subprocess.run([SMIDGE, "fleet", "add", *(f"n{i}" for i in range(count))], cwd=folder, check=True, capture_output=True)
+    (folder / "model.toml").write_text('[data]\nsimulate = "motion"\n')
+    for seed in "12":
+        time_command(folder, ["build", "model.toml", "--epochs", "1", "--seed", seed, "-o", seed])
+    time_command(folder, ["fleet", "add", *(f"n{i}" for i in range(count)), "--model", "1/model.smidge"], "fleet add")
     with sqlite3.connect(folder / "fleet/fleet.sqlite") as database:
         database.execute("UPDATE nodes SET latitude = 37 + random() % 1000 / 1e4, longitude = random() % 1000 / 1e4")
         hours = [1_800_000_000 + 3600 * hour for hour in range(1000)]
         nodes = range(1, count + 1)
         database.executemany("INSERT INTO detections VALUES (?, ?, 0, ?, 0, 90, 1)", ((t, n, n % 4) for t in hours for n in nodes))
         database.executemany("INSERT INTO readings VALUES (?, ?, 0, ?, ?)", ((t, n, s, n % 50) for t in hours[-250:] for n in nodes for s in range(4)))
+    for words in ("status", "export nodes", "export detections", "export events", "export readings", "deploy 2/model.smidge", "rollback"):
+        time_command(folder, ["fleet", *words.split()])
 
 
 def time_requests(folder: Path, requests: list[tuple[str, str, dict]]) -> None:
     with subprocess.Popen([SMIDGE, "studio", folder, "--json"], stdout=subprocess.PIPE) as studio:
         site, token = json.loads(studio.stdout.readline())["url"].split("?")
+
+        def used() -> float:
+            return time.clock_gettime(~studio.pid << 3 | 2)  # Linux's clock of that process's CPU time
+
         try:
             for title, route, query in requests:
                 text = json.dumps(query)
                 is_post = route == "labels"
                 address = f"{site}api/{route}?{token}&with={'' if is_post else urllib.parse.quote(text)}"
-                start = time.perf_counter()
+                start = used()
                 urllib.request.urlopen(address, text.encode() if is_post else None).read()
-                print(f"{title:<36}{1000 * (time.perf_counter() - start):8.0f} ms")
+                print(f"{title:<36}{1000 * (used() - start):8.0f} ms of CPU", flush=True)
         finally:
             studio.terminate()
 

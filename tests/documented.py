@@ -53,6 +53,7 @@ def shell(command):
 def shorten(project):
     text = re.sub(r"(?m)^(epochs|finalists) = .*\n", "", project.read_text())
     text = re.sub(r"(?m)^bursts = .*", "bursts = 1000", text)
+    text = re.sub(r"(?m)^((?:vary.width|resample|board|snr|antennas|resolution) = \[[^,]*,[^,]*),.*", r"\1]", text)
     text = re.sub(r"(?m)^repeats = .*", "repeats = 1\nfinalists = 2", text)
     text = text if "[train]\n" in text else text + "\n[train]\n"
     project.write_text(text.replace("[train]\n", "[train]\nepochs = 2\n"))

@@ -7,6 +7,7 @@ on the size of files, or by filling SMALL_DISK, a folder on a file system of som
 import contextlib
 import os
 import random
+import re
 import resource
 import shutil
 import signal
@@ -17,7 +18,7 @@ import tempfile
 import time
 from pathlib import Path
 
-PROJECT = '[data]\npath = "motion"\n[model]\nfeatures = []\nlayers = {}\n[train]\nepochs = 2\nseed = {}\n'
+PROJECT = '[data]\npath = "motion"\nrate = 100\n[model]\nfeatures = []\nlayers = {}\n[train]\nepochs = 2\nseed = {}\n'
 SETUP = [
     "simulate motion --recordings 4 --seconds 6 -o motion",
     "simulate calls --recordings 4 --seconds 4 -o calls",
@@ -49,12 +50,13 @@ COMMANDS = [
 
 
 def contents(folder):
-    """Drafts, which are hidden, and a search's store of finished jobs are no part of the results."""
+    """Drafts, which are hidden, a search's finished jobs, and models that no node is given are no part of the results."""
     found = {}
     for file in sorted(folder.rglob("*")):
         if file.name == "fleet.sqlite":
             with contextlib.closing(sqlite3.connect(file)) as database:
-                found[file] = list(database.iterdump())
+                found[file] = [line for line in database.iterdump() if not re.match('INSERT INTO "(contents|labels)"', line)]
+                found[file] += database.execute("SELECT bytes FROM installs JOIN contents ON id IN (file, image)")
         elif file.is_file() and not file.name.startswith((".", "fleet.sqlite")) and "work" not in file.relative_to(folder).parts:
             found[file] = file.read_bytes()
     return found
