@@ -1,16 +1,14 @@
 #include "data/labels.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <array>
 #include <map>
 #include <set>
 
-#include "base/confinement.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "data/clips.h"
+#include "data/file_listing.h"
 #include "data/label_files.h"
 #include "data/names.h"
 #include "data/source.h"
@@ -18,92 +16,6 @@
 namespace smidge {
 namespace fs = std::filesystem;
 namespace {
-
-void sort_naturally(std::vector<Path>& paths) {
-  std::ranges::sort(paths, natural_less, [](const Path& path) -> const std::string& { return path.native(); });
-}
-
-bool is_hidden(const Path& path) {
-  const std::string name = lower_case(path.filename().string());
-  return name.starts_with('.') || name.starts_with("~$") || name == "__macosx";
-}
-
-bool is_data_folder(const Path& folder) { return !is_hidden(folder) && !fs::exists(folder / "model.smidge"); }
-
-std::vector<Path> files_below(const Path& folder) {
-  check_reachable(folder);
-  std::vector<Path> paths;
-  fs::recursive_directory_iterator entries(folder, fs::directory_options::follow_directory_symlink);
-  for (const fs::directory_entry& entry : entries) {
-    if (entry.is_symlink() && !is_hidden(entry.path())) check_reachable(entry.path());
-    if (!entry.is_directory()) {
-      if (!is_hidden(entry.path())) paths.push_back(entry.path());
-    } else if (!is_data_folder(entry.path())) {
-      entries.disable_recursion_pending();
-    } else if (entries.depth() >= 16) {
-      fail("{} lies more than 16 folders deep; is a link pointing at its own folder?", entry.path().string());
-    }
-  }
-  sort_naturally(paths);
-  return paths;
-}
-
-bool is_note(const Path& path) {
-  constexpr std::array kNotes = {"readme", "license", "licence", "notes"};
-  return std::ranges::count(kNotes, lower_case(path.stem().string())) > 0;
-}
-
-bool seems_a_recording(const Path& path) {
-  if (!has_recording_ending(path) || lower_case(path.stem().string()) == "labels") return false;
-  if (ending_of(path) != ".json" || access(path.c_str(), R_OK) != 0) return true;
-  const std::string start = InputFile(path).first_bytes(4096);  // settings and reports are JSON too
-  return start.empty() || start.find("\"protected\"") != std::string::npos ||
-         start.find("\"payload\"") != std::string::npos;
-}
-
-bool is_left_out(const Path& relative, const ReadSettings& settings) {
-  return matches_any(relative, settings.exclude) || (!settings.files.empty() && !matches_any(relative, settings.files));
-}
-
-bool is_joined_to_another(const Path& path, const Texts& join) {
-  const auto holds = [&](const std::string& part) { return path.filename().string().find(part) != std::string::npos; };
-  return std::ranges::any_of(join, holds) && !holds(join[0]);
-}
-
-// Recordings by their names without endings, to find the one that an annotation is named after.
-class Namesakes {
- public:
-  explicit Namesakes(const std::vector<Path>& recordings) {
-    for (const Path& path : recordings) {
-      by_stem_.emplace(fold(path.stem().native()), path);
-      by_place_.emplace(fold((path.parent_path() / path.stem()).native()), path);
-    }
-  }
-
-  // For "a.txt", "a.wav.txt", "a_labels.txt" or "a.Table.1.selections.txt", that is "a.wav". One in `folder` comes
-  // first; one elsewhere must be the only one of its name.
-  [[nodiscard]] std::optional<Path> find(const Path& folder, const Path& name) const {
-    for (std::string stem = fold(name.stem().native()); !stem.empty();) {
-      if (const auto near = by_place_.find(fold((folder / stem).native())); near != by_place_.end())
-        return near->second;
-      if (by_stem_.count(stem) == 1) return by_stem_.find(stem)->second;
-      const size_t cut = stem.find_last_of(stem.ends_with("labels") || stem.ends_with("label") ? "._- " : ".");
-      stem.resize(cut == std::string::npos ? 0 : cut);
-    }
-    return std::nullopt;
-  }
-
- private:
-  std::multimap<std::string, Path> by_stem_;
-  std::map<std::string, Path> by_place_;
-};
-
-std::vector<Path> entries_of(const Path& folder) {
-  check_reachable(folder);
-  std::vector<Path> entries(fs::directory_iterator(folder), {});
-  sort_naturally(entries);
-  return entries;
-}
 
 // Edge Impulse names its files "label.name.ending".
 bool has_dotted_name(const Path& path) {
@@ -141,8 +53,10 @@ class Labeller {
     const auto sides =
         may_have_sides ? std::ranges::count_if(folders, [&](const Path& one) { return is_side(one); }) : 0;
     if (sides == 0 || sides < std::ssize(folders)) {
-      if (sides > 1)
-        fail("{} holds other folders beside the train and test ones; move them into those, or away", folder.string());
+      if (sides > 1) {
+        fail("{} lies beside the train and test folders; give it or them alone, move it, or exclude it under [data]",
+             std::ranges::find_if_not(folders, [&](const Path& one) { return is_side(one); })->string());
+      }
       return label_by_paths(folder, folders);
     }
     std::vector<LabelRow> rows;
@@ -203,6 +117,7 @@ class Labeller {
   }
 
   [[nodiscard]] std::vector<LabelRow> without_left_out(const Path& labels_file, std::vector<LabelRow> rows) const {
+    if (settings_.files.empty() && settings_.exclude.empty()) return rows;
     const Path folder = labels_file.parent_path().lexically_normal();
     std::erase_if(rows,
                   [&](const LabelRow& row) { return is_left_out(row.file.lexically_proximate(folder), settings_); });
@@ -212,11 +127,11 @@ class Labeller {
   std::vector<LabelRow> label_by_paths(const Path& folder, const std::vector<Path>& folders) {
     const FileListing listing = list_files(folder, settings_);
     if (listing.recordings.empty()) {
-      fail("{} holds no recordings{}", folder.string(),
-           settings_.files.empty() ? "; for tables with an unusual ending, set files under [data], such as \"*.log\""
-                                   : " that match files under [data]");
+      if (!settings_.files.empty()) fail("{} holds no recordings that match files under [data]", folder.string());
+      fail("{} holds no recordings; for tables with an unusual ending, name one, or set files = \"*{}\" under [data]",
+           folder.string(), commonest_ending_below(folder));
     }
-    std::map<Path, std::string> classes;
+    std::map<std::string, std::string> classes;  // by file
     std::set<std::string> class_names;
     for (const Path& file : listing.recordings) {
       const Path relative = file.lexically_relative(folder);
@@ -244,7 +159,7 @@ class Labeller {
   }
 
   // A label with no text takes the name of its recording's class folder.
-  std::vector<LabelRow> annotate(const FileListing& listing, std::map<Path, std::string> classes) {
+  std::vector<LabelRow> annotate(const FileListing& listing, std::map<std::string, std::string> classes) {
     const Namesakes namesakes(listing.recordings);
     std::vector<LabelRow> rows;
     std::set<Path> annotated;
@@ -328,41 +243,6 @@ Path folder_of_data(const Path& path) { return fs::is_regular_file(path) ? path.
 std::optional<Path> label_table_at(const Path& path, const ReadSettings& settings) {
   Texts notes;
   return Labeller(settings, notes).table_at(path);
-}
-
-FileListing list_files(const Path& folder, const ReadSettings& settings) {
-  FileListing listing;
-  std::vector<Path> texts;
-  const auto add_recording = [&](const Path& path) {
-    if (!is_left_out(path.lexically_relative(folder), settings) && !is_joined_to_another(path, settings.join) &&
-        (seems_a_recording(path) || (!settings.files.empty() && matches_any(path.filename(), settings.files)))) {
-      listing.recordings.push_back(path);
-    }
-  };
-  std::vector<Path> others;
-  for (const Path& path : files_below(folder)) {
-    if (is_note(path)) continue;
-    (ending_of(path) == ".txt" ? texts : others).push_back(path);
-  }
-  std::ranges::for_each(others, add_recording);
-  std::erase_if(others, [](const Path& path) { return !has_recording_ending(path); });
-  const Namesakes namesakes(others);
-  const bool has_audio = std::ranges::any_of(listing.recordings, has_audio_ending);
-  for (const Path& path : texts) {
-    const std::optional<Path> namesake = namesakes.find(path.parent_path(), path);
-    // Beside sound, text that is named after it can only be labels, and any fault in them must be reported.
-    const bool is_beside = namesake && namesake->parent_path() == path.parent_path();
-    const bool is_annotation = (namesake && has_audio_ending(*namesake)) || is_raven_table(path) ||
-                               ((is_beside || has_audio) && is_audacity_file(path));
-    if (!is_annotation) {
-      add_recording(path);
-    } else if (!matches_any(path.lexically_relative(folder), settings.exclude) &&
-               !(namesake && is_left_out(namesake->lexically_relative(folder), settings))) {
-      listing.annotations.push_back(path);
-    }
-  }
-  sort_naturally(listing.recordings);
-  return listing;
 }
 
 std::vector<LabelRow> find_labels(const Path& path, const ReadSettings& settings, Texts& notes) {
