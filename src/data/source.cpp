@@ -18,19 +18,35 @@ namespace {
 struct Format {
   std::string_view ending;
   std::unique_ptr<SampleSource> (*open)(const Path&, const ReadSettings&);
+  bool (*recognises)(const Path&) = nullptr;  // for an ending that a later format has too
 };
 
 constexpr std::array kFormats = {
-    Format{".csv", open_table}, Format{".tsv", open_table},         Format{".txt", open_table},
-    Format{".dat", open_table}, Format{".wav", open_audio},         Format{".flac", open_audio},
-    Format{".ogg", open_audio}, Format{".oga", open_audio},         Format{".opus", open_audio},
-    Format{".mp3", open_audio}, Format{".aif", open_audio},         Format{".aiff", open_audio},
-    Format{".w64", open_audio}, Format{".rf64", open_audio},        Format{".mat", open_matlab},
-    Format{".npy", open_npy},   Format{".json", open_edge_impulse}, Format{".sigmf-meta", open_sigmf},
+    Format{".dat", open_datalog, is_datalog},
+    Format{".csv", open_table},
+    Format{".tsv", open_table},
+    Format{".txt", open_table},
+    Format{".dat", open_table},
+    Format{".wav", open_audio},
+    Format{".flac", open_audio},
+    Format{".ogg", open_audio},
+    Format{".oga", open_audio},
+    Format{".opus", open_audio},
+    Format{".mp3", open_audio},
+    Format{".aif", open_audio},
+    Format{".aiff", open_audio},
+    Format{".w64", open_audio},
+    Format{".rf64", open_audio},
+    Format{".mat", open_matlab},
+    Format{".npy", open_npy},
+    Format{".json", open_edge_impulse},
+    Format{".sigmf-meta", open_sigmf},
 };
 
 const Format* format_of(const Path& path) {
-  const auto* found = std::ranges::find(kFormats, ending_of(path), &Format::ending);
+  const auto* found = std::ranges::find_if(kFormats, [&, ending = ending_of(path)](const Format& format) {
+    return format.ending == ending && (format.recognises == nullptr || format.recognises(path));
+  });
   return found == kFormats.end() ? nullptr : found;
 }
 
@@ -75,8 +91,8 @@ class Opened : public SampleSource {
     if (!std::filesystem::is_regular_file(path)) fail("there is no file {}", path.string());
     const Path described = ending_of(path) == ".sigmf-data" ? Path(path).replace_extension(".sigmf-meta") : path;
     const Format* format = format_of(described);
-    source_ =
-        within(path.string(), [&] { return (format != nullptr ? format->open : open_table)(described, settings); });
+    const auto open = format != nullptr ? format->open : open_table;
+    source_ = within(path.string(), [&] { return open(described, settings); });
     header = source_->header;
     header.path = path;
     expected_length = source_->expected_length;
@@ -119,13 +135,14 @@ class Joined : public SampleSource {
     for (const std::string& part : settings.join) {
       const Path own = std::string(name).replace(name.find(settings.join[0]), settings.join[0].size(), part);
       const Recording& about = sources_.emplace_back(std::make_unique<Opened>(path.parent_path() / own, each))->header;
-      if (blocks_.empty()) header = {.path = path, .rate = about.rate, .rate_tolerance = about.rate_tolerance};
+      if (blocks_.empty())
+        header = {.path = path, .rate = about.rate, .rate_tolerance = about.rate_tolerance, .marks = about.marks};
       if (!about.has_rate(header.rate)) refuse();
       blocks_.push_back({.channels = about.channels});
       header.channels += about.channels;
       for (int i = 0; i < about.channels; ++i) {
-        header.channel_names.push_back(part +
-                                       (about.channel_names.empty() ? std::to_string(i + 1) : about.channel_names[i]));
+        const std::string channel = about.channel_names.empty() ? std::to_string(i + 1) : about.channel_names[i];
+        header.channel_names.push_back(channel.starts_with(own.stem().native()) ? channel : part + channel);
       }
     }
     more_.assign(sources_.size(), true);

@@ -34,11 +34,13 @@ bool has_audio_ending(const Path& path);
 
 // The formats. Each gives the channels that the settings pick, at the file's own rate.
 std::unique_ptr<SampleSource> open_audio(const Path& path, const ReadSettings& settings);
+std::unique_ptr<SampleSource> open_datalog(const Path& path, const ReadSettings& settings);
 std::unique_ptr<SampleSource> open_edge_impulse(const Path& path, const ReadSettings& settings);
 std::unique_ptr<SampleSource> open_matlab(const Path& path, const ReadSettings& settings);
 std::unique_ptr<SampleSource> open_npy(const Path& path, const ReadSettings& settings);
 std::unique_ptr<SampleSource> open_sigmf(const Path& path, const ReadSettings& settings);
 std::unique_ptr<SampleSource> open_table(const Path& path, const ReadSettings& settings);
+bool is_datalog(const Path& path);
 
 // Each stretch between gaps is resampled on its own.
 std::unique_ptr<SampleSource> resampled(std::unique_ptr<SampleSource> source, double rate);
