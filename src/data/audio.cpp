@@ -35,10 +35,13 @@ class AudioFile : public SampleSource {
   AudioFile(const Path& path, bool mixes) : file_(open_sound(path, SFM_READ, info_)) {
     header = {.channels = mixes ? 1 : info_.channels, .rate = static_cast<double>(info_.samplerate), .is_audio = true};
     if (has_exact_length(info_)) expected_length = info_.frames;
+    // Clearing a whole block takes longer than reading a short clip.
+    const size_t rows = kBlockValues / info_.channels;
+    block_.resize((expected_length > 0 ? std::min(expected_length + 1, rows) : rows) * info_.channels);
   }
 
   bool read(Recording& into) override {
-    const size_t wanted = kBlockValues / info_.channels;
+    const size_t wanted = block_.size() / info_.channels;
     const size_t count = encoding_in(info_) == SF_FORMAT_PCM_16 ? read_halves(wanted) : read_floats(wanted);
     done_ += count;
     if (sf_error(file_.get()) != SF_ERR_NO_ERROR || (count < wanted && done_ < expected_length)) refuse();
@@ -59,13 +62,17 @@ class AudioFile : public SampleSource {
          static_cast<double>(done_) / header.rate);
   }
 
-  // libsndfile's own conversion reads 8 kB at a time and is not vectorised. A loop of fixed length is.
+  // libsndfile's own conversion reads 8 kB at a time and is not vectorised. Loops of fixed length are.
   size_t read_halves(size_t wanted) {
-    halves_.resize(kBlockValues);
+    constexpr size_t kRun = 64;
+    halves_.resize(block_.size());
     const size_t count = sf_readf_short(file_.get(), halves_.data(), static_cast<sf_count_t>(wanted));
     const int16_t* from = halves_.data();
     float* to = block_.data();
-    for (size_t i = 0; i < kBlockValues; ++i) to[i] = static_cast<float>(from[i]) * 0x1p-15F;
+    for (size_t runs = block_.size() / kRun; runs > 0; --runs, from += kRun, to += kRun) {
+      for (size_t i = 0; i < kRun; ++i) to[i] = static_cast<float>(from[i]) * 0x1p-15F;
+    }
+    for (size_t i = 0; i < block_.size() % kRun; ++i) to[i] = static_cast<float>(from[i]) * 0x1p-15F;
     return count;
   }
 
@@ -78,7 +85,7 @@ class AudioFile : public SampleSource {
 
   SF_INFO info_{};
   SoundFile file_;
-  std::vector<float> block_ = std::vector<float>(kBlockValues);
+  std::vector<float> block_;
   std::vector<int16_t> halves_;
   size_t done_ = 0;
 };

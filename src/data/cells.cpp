@@ -21,6 +21,24 @@ std::string plain_form(std::string_view cell) {
   return text;
 }
 
+// Such as "-12.5", which most cells are, and which needs no folding.
+bool is_bare_number(std::string_view cell) {
+  if (cell.starts_with('-')) cell.remove_prefix(1);
+  size_t digits = 0;
+  size_t points = 0;
+  for (const char letter : cell) {
+    digits += letter >= '0' && letter <= '9' ? 1 : 0;
+    points += letter == '.' ? 1 : 0;
+  }
+  return digits > 0 && points <= 1 && digits + points == cell.size();
+}
+
+size_t last_point_or_comma(std::string_view text) {
+  size_t place = text.size() - 1;
+  while (place != kNowhere && text[place] != '.' && text[place] != ',') --place;
+  return place;
+}
+
 // Such as "-12,345,678".
 bool is_grouped(std::string_view whole, char mark) {
   if (whole.find_first_of("+-") == 0) whole.remove_prefix(1);
@@ -38,8 +56,8 @@ struct LastMark {
   bool must_group;
 
   explicit LastMark(std::string_view text)
-      : place(text.find_last_of(".,")),
-        may_group(place != kNowhere && is_grouped(text, text[place])),
+      : place(last_point_or_comma(text)),
+        may_group(place != kNowhere && place + 4 == text.size() && is_grouped(text, text[place])),
         must_group(may_group && text.find(text[place]) < place) {}
 };
 
@@ -47,6 +65,7 @@ struct LastMark {
 
 std::optional<double> parse_cell(std::string_view cell, char decimal) {
   if (cell.size() > 400) return std::nullopt;
+  if (decimal == '.' && is_bare_number(cell)) return parse_number(cell);
   const std::string text = plain_form(cell);
   const LastMark last(text);
   const bool is_whole = last.place == kNowhere || last.must_group || (last.may_group && text[last.place] != decimal);
@@ -60,10 +79,11 @@ std::optional<double> parse_cell(std::string_view cell, char decimal) {
 
 bool is_missing_word(std::string_view cell) {
   constexpr std::array kWords = {"", "na", "n/a", "nan", "-nan", "null", "none", "#n/a", "<na>", "-", "--", "?"};
-  return cell.size() <= 4 && std::ranges::count(kWords, lower_case(cell)) > 0;
+  return cell.size() <= 4 && !is_bare_number(cell) && std::ranges::count(kWords, lower_case(cell)) > 0;
 }
 
 bool looks_numeric(std::string_view cell) {
+  if (is_bare_number(cell)) return true;
   const std::string text = plain_form(cell.substr(0, 400));
   const size_t last_digit = text.find_last_of(kDigits);
   if (last_digit == kNowhere) return text == "inf" || text == "-inf";

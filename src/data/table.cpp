@@ -43,34 +43,57 @@ size_t comment_mark(const char* line) {
   }
 }
 
-// The separator that most lines hold outside quotes. Lines that start with a number decide, if there are any, since
-// titles may outnumber them. Commas come late, since they may be decimal ones.
-char find_separator(std::string_view text, bool decimal_comma) {
-  std::vector<std::string> lines;
-  std::vector<std::string> numeric;
-  bool has_quotes = false;
-  for (const std::string& line : split(text, "\r\n")) {
-    if (const std::string said = lower_case(line); said.size() == 5 && said.starts_with("sep=")) {
-      if (std::string_view(",;\t|").find(said[4]) != std::string_view::npos) return said[4];
-    }
-    if (trim(line).empty() || comment_mark((std::string(trim(line)) + '\n').c_str()) > 0) continue;
-    std::string& bare = lines.emplace_back();
+constexpr std::array kSeparators = {';', '\t', ',', '|', ' '};
+
+// How many lines hold each separator outside quotes.
+struct SeparatorVotes {
+  int lines = 0;
+  std::array<int, kSeparators.size()> holding{};
+
+  void add(std::string_view line) {
+    unsigned held = 0;
     bool quoted = false;
-    for (const char letter : trim(line)) {
+    for (const char letter : line) {
+      if (letter >= '-' && letter <= '9') continue;
       quoted ^= letter == '"';
-      if (!quoted) bare += letter;
+      for (size_t i = 0; i < kSeparators.size(); ++i) held |= !quoted && letter == kSeparators[i] ? 1U << i : 0;
     }
-    if (line.find_first_not_of(" \t\"+-.") == line.find_first_of("0123456789")) {
-      numeric.push_back(bare);
-      has_quotes |= line.find('"') != std::string::npos;
-    }
-    if (numeric.size() == 200) break;
+    ++lines;
+    for (size_t i = 0; i < holding.size(); ++i) holding[i] += static_cast<int>(held >> i & 1);
   }
-  if (numeric.size() > 1) lines = numeric;
-  for (const char separator : {';', '\t', ',', '|', ' '}) {
-    if (separator == ',' && decimal_comma && !has_quotes && !numeric.empty()) continue;
-    const auto holds = [&](const std::string& line) { return line.find(separator) != std::string::npos; };
-    if (2 * std::ranges::count_if(lines, holds) > std::ssize(lines)) return separator;
+};
+
+bool starts_with_number(std::string_view line) {
+  const auto* first = std::ranges::find_if_not(line, [](char letter) {
+    return letter == ' ' || letter == '\t' || letter == '"' || letter == '+' || letter == '-' || letter == '.';
+  });
+  return first == line.end() || (*first >= '0' && *first <= '9');
+}
+
+// The separator that most lines hold. Lines that start with a number decide, if there are any, since titles may
+// outnumber them. Commas come late, since they may be decimal ones. A line end must follow the text.
+char find_separator(std::string_view text, bool decimal_comma) {
+  SeparatorVotes all;
+  SeparatorVotes numeric;
+  bool has_quotes = false;
+  for (size_t at = 0; at < text.size() && numeric.lines < 200; ++at) {
+    const size_t begin = at;
+    while (at < text.size() && !is_line_end(text[at])) ++at;
+    const std::string_view whole = text.substr(begin, at - begin);
+    if (whole.size() == 5 && whole[3] == '=' && lower_case(whole).starts_with("sep") && whole[4] != ' ' &&
+        std::ranges::count(kSeparators, whole[4]) > 0)
+      return whole[4];
+    const std::string_view line = trim(whole);
+    if (line.empty() || comment_mark(line.data()) > 0) continue;
+    if (numeric.lines < 2) all.add(line);
+    if (!starts_with_number(line)) continue;
+    numeric.add(line);
+    has_quotes |= decimal_comma && line.find('"') != std::string::npos;
+  }
+  const SeparatorVotes& votes = numeric.lines > 1 ? numeric : all;
+  for (size_t i = 0; i < kSeparators.size(); ++i) {
+    if (kSeparators[i] == ',' && decimal_comma && !has_quotes && numeric.lines > 0) continue;
+    if (2 * votes.holding[i] > votes.lines) return kSeparators[i];
   }
   return decimal_comma ? ';' : ',';
 }
@@ -80,15 +103,18 @@ char find_separator(std::string_view text, bool decimal_comma) {
 Table::Table(const Path& path, bool decimal_comma) : file_(path) {
   rewind();
   const std::string_view start = std::string_view(buffer_).substr(at_, 1 << 15);
-  if (is_binary(start.substr(0, 4096))) fail("this is binary data or UTF-16 text; save it as CSV in UTF-8");
+  if (is_binary(start.substr(0, 4096))) fail("this is binary data or UTF-16 text; save or export it as CSV in UTF-8");
   separator_ = find_separator(start, decimal_comma);
   for (const char letter : {'\n', '\r', separator_, separator_ == ' ' ? '\t' : '\n'}) ends_field_[letter] = true;
 }
 
 void Table::rewind() {
-  buffer_.assign(kSlack, '\n');
-  at_ = offset_ = line_ = breaks_in_row_ = 0;
-  refill();
+  at_ = line_ = breaks_in_row_ = 0;
+  if (!has_all_ || offset_ != size()) {
+    buffer_.assign(kSlack, '\n');
+    offset_ = 0;
+    refill();
+  }
   if (buffer_.starts_with("\xef\xbb\xbf")) at_ = 3;
 }
 

@@ -58,7 +58,7 @@ bool counts_from_zero(const Row& row) {
 size_t usual_width(const std::vector<Row>& rows) {
   std::map<size_t, size_t> counts;
   for (size_t i = rows.size(), seen = 0; i-- > 0 && seen < 32;) {
-    if (values_in(rows[i]) == 0) continue;
+    if (rows[i].is_comment || std::ranges::none_of(rows[i].cells, is_value)) continue;
     ++counts[rows[i].written];
     ++seen;
   }
@@ -147,6 +147,7 @@ void find_header(const std::vector<Row>& rows, size_t first, char separator, con
 
 TableStart read_table_start(Table& table, const ReadSettings& settings) {
   std::vector<Row> rows;
+  rows.reserve(256);
   for (size_t cells = 0;
        rows.size() < kMostRows && (cells < kMostCells || rows.size() < 4) && table.next(rows.size() < kMostTitles);) {
     if (table.filled() > kMostChannels)
@@ -169,6 +170,7 @@ TableStart read_table_start(Table& table, const ReadSettings& settings) {
   start.names.resize(start.width);
   start.units.resize(start.width);
   start.columns.resize(start.width);
+  for (Texts& column : start.columns) column.reserve(std::min(rows.size(), kMostCells / start.width + 4));
   for (size_t i = first; i < rows.size() && (start.lines.size() < 4 || start.lines.size() * start.width < kMostCells);
        ++i) {
     if (rows[i].is_comment) continue;
