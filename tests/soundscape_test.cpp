@@ -1,7 +1,10 @@
+#include <complex>
 #include <numbers>
+#include <set>
 
 #include "analysis/clusters.h"
 #include "analysis/diversity.h"
+#include "analysis/fourier.h"
 #include "analysis/indices.h"
 #include "base/random.h"
 #include "base/text.h"
@@ -18,6 +21,32 @@ class Soundscapes : public InFolder {
     return indices_of(at(name), every, [](double /*seconds*/) {});
   }
 };
+
+// A sum of sinusoids at whole bins has a known spectrum, and a known analytic signal.
+TEST(Fourier, AmplitudesAndEnvelopesInVectorsEqualTheirDefinitions) {
+  Random random(1);
+  for (size_t length = 4; length <= 8192; length *= 2) {
+    std::vector<double> expected(length / 2 + 1);
+    std::vector<std::complex<double>> analytic(length);
+    for (const size_t bin : std::set<size_t>{1, length / 2 - 1, 1 + random.below(length / 2 - 1)}) {
+      const std::complex<double> wave = std::polar(random.uniform(0.1, 1), random.uniform(0, 6));
+      expected[bin] = std::abs(wave) * static_cast<double>(length) / 2;
+      for (size_t n = 0; n < length; ++n)
+        analytic[n] += wave * std::polar(1.0, 2 * std::numbers::pi * static_cast<double>(bin * n) / length);
+    }
+    std::vector<float> samples(length);
+    for (size_t n = 0; n < length; ++n)
+      samples[n] = static_cast<float>((analytic[n] += n % 2 == 0 ? 0.75 : 0.25).real());
+    expected.front() = 0.5 * static_cast<double>(length);
+    expected.back() = 0.25 * static_cast<double>(length);
+    std::vector<double> given(expected.size());
+    fourier_amplitudes(samples, std::vector<double>(length, 1), given);
+    for (size_t k = 0; k < given.size(); ++k) ASSERT_NEAR(given[k], expected[k], 1e-3) << length << " " << k;
+    given.resize(length);
+    hilbert_envelope(samples, given);
+    for (size_t n = 0; n < length; ++n) ASSERT_NEAR(given[n], std::abs(analytic[n]), 1e-6) << length << " " << n;
+  }
+}
 
 // The expected values are those of seewave 2.2.4's H, ACI, and NDSI of soundscapespec, in R on these same files.
 TEST_F(Soundscapes, IndicesEqualSeewaves) {

@@ -4,18 +4,14 @@
 #include <array>
 #include <bit>
 #include <cmath>
-#include <complex>
-#include <numbers>
 #include <numeric>
-#include <unsupported/Eigen/FFT>
 
+#include "analysis/fourier.h"
 #include "analysis/tapered_spectrum.h"
 #include "data/source.h"
 
 namespace smidge {
 namespace {
-
-using Transform = Eigen::FFT<double>;
 
 // Hands on frames of a signal that comes in pieces.
 class FrameQueue {
@@ -39,10 +35,10 @@ class FrameQueue {
 // -sum(p ln p) / ln n, where the p are the values scaled to sum to 1. Silence has 0.
 class Evenness {
  public:
-  void add(double value) {
-    ++count_;
-    sum_ += value;
-    weighted_logs_ += value > 0 ? value * std::log(value) : 0;
+  void add(std::span<const double> values) {
+    count_ += static_cast<double>(values.size());
+    sum_ += std::reduce(values.begin(), values.end());
+    weighted_logs_ += sum_of_weighted_logs(values);
   }
   [[nodiscard]] double value() const {
     return sum_ > 0 ? (std::log(sum_) - weighted_logs_ / sum_) / std::log(count_) : 0;
@@ -88,12 +84,11 @@ class BlockComplexity {
 // long one goes in blocks here, whose margins are dropped.
 class EnvelopeEntropy {
  public:
-  EnvelopeEntropy(size_t length, Transform& transform)
+  explicit EnvelopeEntropy(size_t length)
       : size_(std::clamp<size_t>(std::bit_ceil(length), 4, kLargestBlock)),
         margin_(length > size_ ? size_ / 16 : 0),
         left_(length),
-        blocks_(size_, size_ - 2 * margin_),
-        transform_(transform) {
+        blocks_(size_, size_ - 2 * margin_) {
     add(std::vector<float>(margin_));
   }
 
@@ -111,31 +106,25 @@ class EnvelopeEntropy {
 
   void add_block(std::span<const float> block) {
     if (left_ == 0) return;
-    turned_.assign(block.begin(), block.end());
-    bins_.resize(size_ / 2 + 1);
-    transform_.fwd(bins_.data(), turned_.data(), std::ssize(turned_));
-    for (std::complex<double>& bin : bins_) bin = {bin.imag(), -bin.real()};
-    bins_.front() = bins_.back() = 0;
-    transform_.inv(turned_.data(), bins_.data(), std::ssize(turned_));
-    for (size_t n = margin_; n < size_ - margin_ && left_ > 0; ++n, --left_)
-      evenness_.add(std::sqrt(static_cast<double>(block[n]) * block[n] + turned_[n] * turned_[n]));
+    envelope_.resize(size_);
+    hilbert_envelope(block, envelope_);
+    const size_t count = std::min(size_ - 2 * margin_, left_);
+    evenness_.add(std::span(envelope_).subspan(margin_, count));
+    left_ -= count;
   }
 
   size_t size_;
   size_t margin_;
   size_t left_;
   FrameQueue blocks_;
-  Transform& transform_;
-  std::vector<double> turned_;
-  std::vector<std::complex<double>> bins_;
+  std::vector<double> envelope_;
   Evenness evenness_;
 };
 
 // All the indices of one stretch, whose length must be known first.
 class IndexMeter {
  public:
-  IndexMeter(double rate, size_t length, Transform& long_transform)
-      : rate_(rate), frames_(length / kShortFrame), envelope_(length, long_transform) {
+  IndexMeter(double rate, size_t length) : rate_(rate), frames_(length / kShortFrame), envelope_(length) {
     constexpr double kBlockSeconds = 5;
     const double seconds = static_cast<double>(length) / rate;
     blocks_left_ = static_cast<size_t>(seconds / kBlockSeconds);
@@ -147,7 +136,8 @@ class IndexMeter {
     envelope_.add(samples);
     short_frames_.add(samples, [this](std::span<const float> frame) { add_short_frame(frame); });
     long_frames_.add(samples, [this](std::span<const float> frame) {
-      const std::span<const double> amplitudes = long_hamming_.amplitudes_of(frame);
+      thread_local TaperedSpectrum hamming(kLongFrame, TaperedSpectrum::kHamming);
+      const std::span<const double> amplitudes = hamming.amplitudes_of(frame);
       for (size_t k = 0; k < powers_.size(); ++k) powers_[k] += amplitudes[k] * amplitudes[k];
     });
   }
@@ -155,7 +145,7 @@ class IndexMeter {
   Indices finish() {
     if (frames_ < 2) return {};
     Evenness spectrum;
-    for (const double amplitude : mean_spectrum_) spectrum.add(amplitude);
+    spectrum.add(mean_spectrum_);
     Indices indices{.entropy = spectrum.value() * envelope_.finish(),
                     .complexity = complexity_,
                     .seewave_complexity = whole_.take()};
@@ -169,9 +159,11 @@ class IndexMeter {
 
   // soundecology leaves out the highest bin, and seewave's ACI the lowest.
   void add_short_frame(std::span<const float> frame) {
-    const std::span<const double> smooth = hann_.amplitudes_of(frame);
+    thread_local TaperedSpectrum hann(kShortFrame, TaperedSpectrum::kHann);  // as slow to make as a clip to measure
+    thread_local TaperedSpectrum hamming(kShortFrame, TaperedSpectrum::kHamming);
+    const std::span<const double> smooth = hann.amplitudes_of(frame);
     for (size_t k = 0; k < mean_spectrum_.size(); ++k) mean_spectrum_[k] += smooth[k];
-    const std::span<const double> amplitudes = hamming_.amplitudes_of(frame);
+    const std::span<const double> amplitudes = hamming.amplitudes_of(frame);
     whole_.add(amplitudes.subspan(1));
     if (blocks_left_ == 0) return;
     block_.add(amplitudes.first(kShortFrame / 2));
@@ -209,9 +201,6 @@ class IndexMeter {
   EnvelopeEntropy envelope_;
   FrameQueue short_frames_{kShortFrame, kShortFrame};
   FrameQueue long_frames_{kLongFrame, kLongFrame / 2};
-  TaperedSpectrum hann_{kShortFrame, TaperedSpectrum::kHann};
-  TaperedSpectrum hamming_{kShortFrame, TaperedSpectrum::kHamming};
-  TaperedSpectrum long_hamming_{kLongFrame, TaperedSpectrum::kHamming};
   std::array<double, kShortFrame / 2> mean_spectrum_{};
   std::array<double, kLongFrame / 2> powers_{};
   BlockComplexity whole_;
@@ -241,7 +230,6 @@ std::vector<Indices> indices_of(const Path& recording, double every, const std::
   }
   const double rate = source->header.rate;
   const auto each = every > 0 ? static_cast<size_t>(std::clamp(std::round(every * rate), 1.0, 1e18)) : length;
-  thread_local Transform long_transform({}, Transform::HalfSpectrum);  // its tables take as long to make as to use
   std::vector<Indices> results;
   std::optional<IndexMeter> meter;
   size_t done = 0;
@@ -249,7 +237,7 @@ std::vector<Indices> indices_of(const Path& recording, double every, const std::
     while (!samples.empty() && done < length) {
       const size_t start = results.size() * each;
       const size_t end = std::min(start + each, length);
-      if (!meter) meter.emplace(rate, end - start, long_transform);
+      if (!meter) meter.emplace(rate, end - start);
       const size_t count = std::min(samples.size(), end - done);
       meter->add(samples.first(count));
       samples = samples.subspan(count);

@@ -1,8 +1,6 @@
 // The amplitudes of one frame, in floating point, for measuring and showing sound.
 #pragma once
 
-#include <complex>
-#include <memory>
 #include <span>
 #include <vector>
 
@@ -14,19 +12,14 @@ class TaperedSpectrum {
   static constexpr double kHann = 0.5;
   static constexpr double kHamming = 0.54;
 
+  // The length is a power of two.
   TaperedSpectrum(size_t length, double middle);
-  ~TaperedSpectrum();
 
   // From 0 to half the rate.
   std::span<const double> amplitudes_of(std::span<const float> frame);
 
  private:
-  struct Fourier;  // Eigen's, which is slow to compile
-
-  std::unique_ptr<Fourier> transform_;
   std::vector<double> taper_;
-  std::vector<double> tapered_;
-  std::vector<std::complex<double>> bins_;
   std::vector<double> amplitudes_;
 };
 
