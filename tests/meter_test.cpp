@@ -9,8 +9,8 @@
 #include "device/metering.h"
 #include "features/front_end.h"
 #include "graph/executor.h"
+#include "support/commands.h"
 #include "support/graphs.h"
-#include "support/testing.h"
 
 namespace smidge {
 namespace {
@@ -153,6 +153,26 @@ TEST(Meter, FollowsAChangeAndFallsSilentWithTheWaves) {
   EXPECT_NEAR(at(2800).amplitude, 900, 25);
   EXPECT_EQ(readings.back().amplitude, 0);
   EXPECT_NEAR(readings.back().mean, 300, 1);
+}
+
+TEST(Meter, RunListsItsReadingsAndStartsAfreshAfterAGap) {
+  const TemporaryFolder folder;
+  const Model model = meter_of(0.197, Type::kInt16);
+  const std::vector<std::vector<float>> stretches = {wave_of(70'000, 0.22, 500), wave_of(2000, 0.36, 900, 300)};
+  write_file(folder.path() / "model.smidge", serialize_model(model));
+  write_file(folder.path() / "log.csv",
+             fmt::format("{}\nNA\n{}\n", fmt::join(stretches[0], "\n"), fmt::join(stretches[1], "\n")));
+  std::vector<WaveReading> expected = run_meter(model, stretches[0]);
+  std::ranges::copy(run_meter(model, stretches[1]), std::back_inserter(expected));
+  const nlohmann::json result = json_of({"run", folder.path() / "model.smidge", folder.path() / "log.csv"});
+  size_t count = 0;
+  for (const nlohmann::json& decision : result["decisions"]) {
+    if (decision["frequency"].is_null()) continue;
+    ASSERT_EQ(decision["frequency"], expected.at(count).frequency);
+    ASSERT_EQ(decision["amplitude"], expected[count].amplitude);
+    ASSERT_EQ(decision["mean"], expected[count++].mean);
+  }
+  EXPECT_EQ(count, expected.size());
 }
 
 TEST(Meter, EqualsTheHostOnEachCoreAndAtFullScale) {

@@ -149,6 +149,14 @@ void report_scan(const std::vector<ScannedFile>& files, Output& output) {
       output.json["notes"].push_back(fmt::format("{}: {}", file.path.string(), note));
     if (!file.failure.empty()) fmt::print(stderr, "smidge: {}\n", failures.emplace_back(file.failure));
   }
+  if (const auto first = std::ranges::find(files, true, &ScannedFile::exceeds_input); first != files.end()) {
+    const auto others = std::ranges::count(files, true, &ScannedFile::exceeds_input) - 1;
+    const std::string note = fmt::format(
+        "{}{}: many values lie beyond the model's range, and were clipped; are they in the units of its training data?",
+        first->path.string(), others > 0 ? fmt::format(" and {} more", others) : "");
+    fmt::print(stderr, "Note: {}\n", note);
+    output.json["notes"].push_back(note);
+  }
   output.json["failures"] = failures;
   output.status = failures.empty() ? 0 : 1;
 }

@@ -6,6 +6,7 @@
 #include "cli/run.h"
 #include "data/angles.h"
 #include "data/table.h"
+#include "device/host_meter.h"
 #include "project/season.h"
 
 namespace smidge::cli {
@@ -20,7 +21,9 @@ struct Decisions {
   std::vector<size_t> counts;
 };
 
-const char* answer_columns(Task task) {
+const char* answer_columns(const Model& model) {
+  if (plan_meter(model)) return "label,confidence,frequency,amplitude,mean";
+  const Task task = signal_of(model).task;
   if (is_quantity(task)) return task == Task::kAngle ? "angle" : "value";
   return task == Task::kAnomaly ? "label,score" : "label,confidence";
 }
@@ -44,7 +47,9 @@ std::vector<Json> answer_fields(const Signal& signal, std::span<const float> out
 class DecisionSink : public WindowSink {
  public:
   DecisionSink(const Model& model, Path path, size_t index, bool with_json, Decisions& decisions)
-      : model_(model), path_(std::move(path)), index_(index), with_json_(with_json), decisions_(decisions) {}
+      : model_(model), path_(std::move(path)), index_(index), with_json_(with_json), decisions_(decisions) {
+    if (plan_meter(model)) meter_.emplace(model);
+  }
 
   void add(const ScannedWindows& windows) override {
     const Signal& signal = signal_of(model_);
@@ -58,6 +63,7 @@ class DecisionSink : public WindowSink {
       for (const Json& fields : answer_fields(signal, std::span(outputs).subspan(i * each, each))) {
         Json decision = {{"file", path_.string()}, {"start", start / rate}, {"end", (start + model_.window()) / rate}};
         decision.update(fields);
+        if (meter_) decision.update(reading_at(*meter_, windows, i));
         for (const Json& field : decision) csv += csv_field(field) + ",";
         csv.back() = '\n';
         if (with_json_) json += "," + json_text(decision);
@@ -69,11 +75,28 @@ class DecisionSink : public WindowSink {
   }
 
  private:
+  // Gives the meter the samples that this window adds. The fields are null until it has settled.
+  Json reading_at(HostMeter& meter, const ScannedWindows& windows, size_t index) const {
+    const size_t hop = signal_of(model_).hop;
+    const size_t end = index * hop + model_.window();
+    const bool is_first = index == 0 && windows.starts_stretch;
+    if (is_first) meter.reset();
+    const size_t sample_bytes = size_of(model_.graph.input().type);
+    const auto* logits = reinterpret_cast<const int16_t*>(&windows.results[index * model_.graph.output().bytes()]);
+    for (size_t at = is_first ? 0 : end - hop; at + 1 < end; ++at)
+      meter.push(&windows.samples[at * sample_bytes], nullptr);
+    const signal::MeterReading* given = meter.push(&windows.samples[(end - 1) * sample_bytes], logits);
+    if (given == nullptr) return {{"frequency", nullptr}, {"amplitude", nullptr}, {"mean", nullptr}};
+    const WaveReading reading = in_real_units(model_, *given, end);
+    return {{"frequency", reading.frequency}, {"amplitude", reading.amplitude}, {"mean", reading.mean}};
+  }
+
   const Model& model_;
   Path path_;
   size_t index_;
   bool with_json_;
   Decisions& decisions_;
+  std::optional<HostMeter> meter_;
 };
 
 }  // namespace
@@ -95,8 +118,8 @@ void list_decisions(const Model& model, Runner& runner, const std::vector<Path>&
   for (size_t i = 0; i < files.size(); ++i) {
     if (scanned[i].failure.empty()) count += decisions->counts[whole.emplace_back(i)];
   }
-  const Content csv = [decisions, whole, task = signal_of(model).task](const Writer& write) {
-    write(fmt::format("file,start,end,{}\n", answer_columns(task)));
+  const Content csv = [decisions, whole, columns = answer_columns(model)](const Writer& write) {
+    write(fmt::format("file,start,end,{}\n", columns));
     for (const size_t i : whole) decisions->csv.copy_to(write, i);
   };
   if (options.file.empty()) {

@@ -26,11 +26,7 @@ bool is_waverider_log(const Path& file) { return ending_of(file) == ".raw"; }
 
 std::optional<Path> first_log(const Path& path, ReadSettings& settings) {
   if (!std::filesystem::is_directory(path)) return path;
-  for (const char* maker : {kSpotterFiles, kWaveriderFiles}) {
-    ReadSettings trial = settings;
-    trial.files = {maker};
-    if (settings.files.empty() && !list_files(path, trial).recordings.empty()) settings = trial;
-  }
+  if (settings.files.empty()) settings.files = buoy_files_in(path, settings);
   const std::vector<Path> files = logs_below(path, settings);
   return files.empty() ? std::nullopt : std::optional(files[0]);
 }
@@ -49,6 +45,14 @@ std::optional<std::string> vertical_channel(const Texts& names) {
 
 }  // namespace
 
+Texts buoy_files_in(const Path& folder, ReadSettings settings) {
+  for (const char* maker : {kSpotterFiles, kWaveriderFiles}) {
+    settings.files = {maker};
+    if (!list_files(folder, settings).recordings.empty()) return settings.files;
+  }
+  return {};
+}
+
 std::vector<Path> logs_below(const Path& folder, const ReadSettings& settings) {
   std::vector<Path> files = list_files(folder, settings).recordings;
   std::erase_if(files, is_labels_list);
@@ -63,7 +67,11 @@ ReadSettings for_wave_logs(const Path& path, ReadSettings settings) {
   if (is_waverider) settings.default_rate = kWaveriderRate;
   if (!settings.channels.empty()) return settings;
   const Recording header = open_recording(*first, settings)->header;
-  if (is_waverider && header.channels == 4 && header.channel_names.empty()) settings.channels = {"2"};
+  if (is_waverider && header.channels == 4 && header.channel_names.empty()) {
+    // By name, so that a model of these logs refuses another maker's instead of taking their second column.
+    settings.columns = {"status", "heave (cm)", "north (cm)", "west (cm)"};
+    settings.channels = {"heave (cm)"};
+  }
   if (const std::optional<std::string> name = vertical_channel(header.channel_names); name && header.channels > 1)
     settings.channels = {*name};
   return settings;

@@ -8,6 +8,9 @@
 
 namespace smidge {
 
+// The setting `files` for the logs of a known buoy below the folder, or nothing if there are none.
+Texts buoy_files_in(const Path& folder, ReadSettings settings);
+
 // The recordings below a folder, less any list of labels.
 std::vector<Path> logs_below(const Path& folder, const ReadSettings& settings);
 

@@ -8,6 +8,7 @@
 #include "base/random.h"
 #include "compile/meter.h"
 #include "device/device.h"
+#include "device/host_meter.h"
 #include "graph/executor.h"
 #include "train/metrics.h"
 
@@ -19,32 +20,25 @@ struct Readings {
   std::vector<signal::MeterReading> values;
 };
 
-template <class T>
-Readings push_all(const Model& model, const MeterPlan& plan, int hop, std::span<const std::byte> bytes) {
-  const std::span samples(reinterpret_cast<const T*>(bytes.data()), bytes.size() / sizeof(T));
-  std::vector<int64_t> memory(plan.bytes / sizeof(int64_t));
-  auto* const meter = new (memory.data()) signal::Meter<T>();
+Readings readings_on_host(const Model& model, std::span<const std::byte> samples) {
+  HostMeter meter(model);
   Executor classifier(model.graph);
   std::vector<int16_t> logits(model.graph.output().count());
   const size_t window = model.window();
+  const size_t hop = model.signal ? model.signal->hop : 1;
+  const size_t width = size_of(model.graph.input().type);
   Readings readings;
-  for (size_t end = 1; end <= samples.size(); ++end) {
+  for (size_t end = 1; end <= samples.size() / width; ++end) {
     const bool decides = end >= window && (end - window) % hop == 0;
     if (decides)
-      classifier.run_case(std::as_bytes(samples.subspan(end - window, window)),
+      classifier.run_case(samples.subspan((end - window) * width, window * width),
                           std::as_writable_bytes(std::span(logits)));
-    if (!meter->push(plan.shape, plan.bands.data(), samples[end - 1], decides ? logits.data() : nullptr)) continue;
-    readings.ends.push_back(end);
-    readings.values.push_back(meter->reading());
+    if (const auto* reading = meter.push(&samples[(end - 1) * width], decides ? logits.data() : nullptr)) {
+      readings.ends.push_back(end);
+      readings.values.push_back(*reading);
+    }
   }
   return readings;
-}
-
-Readings readings_on_host(const Model& model, std::span<const std::byte> samples) {
-  const std::optional<MeterPlan> plan = plan_meter(model);
-  if (!plan || !model.signal) fail("the model measures no waves; build an integer one with [data.fundamental]");
-  const auto push = model.graph.input().type == Type::kInt16 ? push_all<int16_t> : push_all<int32_t>;
-  return push(model, *plan, model.signal->hop, samples);
 }
 
 }  // namespace
@@ -58,15 +52,8 @@ Bytes encode_samples(const Model& model, std::span<const float> samples) {
 
 std::vector<WaveReading> run_meter(const Model& model, std::span<const float> samples) {
   const Readings readings = readings_on_host(model, encode_samples(model, samples));
-  const Tensor& input = model.graph.input();
-  const double hertz_in_step = std::ldexp(model.signal ? model.signal->rate : 0, -signal::kFrequencyBits);
-  const double step = input.scale();
-  std::vector<WaveReading> real;
-  for (size_t i = 0; i < readings.ends.size(); ++i) {
-    const signal::MeterReading& one = readings.values[i];
-    real.push_back({readings.ends[i], one.band, one.frequency * hertz_in_step, one.amplitude * step,
-                    (one.mean - input.zero_point) * step});
-  }
+  std::vector<WaveReading> real(readings.ends.size());
+  for (size_t i = 0; i < real.size(); ++i) real[i] = in_real_units(model, readings.values[i], readings.ends[i]);
   return real;
 }
 

@@ -10,6 +10,7 @@
 #include "base/progress.h"
 #include "data/clips.h"
 #include "data/source.h"
+#include "data/wave_logs.h"
 #include "graph/sliding.h"
 #include "project/data_settings.h"
 
@@ -43,6 +44,7 @@ class WindowCutter {
     already_given_ = 0;
     time_ = time;
     stretch_length_ = 0;
+    starts_stretch_ = true;
   }
 
   void finish() {
@@ -62,9 +64,10 @@ class WindowCutter {
     const size_t covered = ((count - 1) * framing_.hop + framing_.window) * sample_bytes_;
     running_.swap(gathered_);
     gathered_.assign(running_.begin() + static_cast<ptrdiff_t>(passed), running_.end());
-    under_way_ = std::async(how, [this, count, covered, first = time_, given = already_given_] {
+    under_way_ = std::async(how, [this, count, covered, first = time_, given = already_given_,
+                                  starts = std::exchange(starts_stretch_, false)] {
       const std::span<const std::byte> samples = std::span(running_).first(covered);
-      sink_.add({first, count, samples, graph_.advance(position_, samples.subspan(given))});
+      sink_.add({first, count, samples, graph_.advance(position_, samples.subspan(given)), starts});
     });
     already_given_ = covered - passed;
     time_ += static_cast<double>(count * framing_.hop);
@@ -83,13 +86,23 @@ class WindowCutter {
   double time_ = 0;           // of the next window
   size_t stretch_length_ = 0;
   size_t longest_ = 0;
+  bool starts_stretch_ = true;
   std::future<void> under_way_;  // last, so that it ends before what it uses goes
 };
+
+// Sound always fits.
+size_t count_beyond(const Tensor& input, const Recording& header, std::span<const float> samples) {
+  if (header.is_audio || is_float(input.type)) return 0;
+  const double low = (lowest_of(input.type) - input.zero_point) * input.scale();
+  const double high = (highest_of(input.type) - input.zero_point) * input.scale();
+  return std::ranges::count_if(samples, [&](float value) { return value < low || value > high; });
+}
 
 void scan_file(const Model& model, const SlidingGraph& graph, const ReadSettings& reading, ScannedFile& file,
                WindowSink& sink, const OnRead& on_read) {
   const Signal& signal = signal_of(model);
-  const std::unique_ptr<SampleSource> source = open_recording(file.path, reading);
+  const std::unique_ptr<SampleSource> source =
+      open_recording(file.path, signal.band_edges.empty() ? reading : for_wave_logs(file.path, reading));
   const std::vector<size_t> order =
       order_channels(source->header, model.graph.input().channels(), signal.channels, "the model");
   WindowCutter cutter(model, graph, sink);
@@ -98,6 +111,8 @@ void scan_file(const Model& model, const SlidingGraph& graph, const ReadSettings
   block.notes = source->header.notes;
   std::vector<float> ordered;
   bool has_gaps = false;
+  size_t values = 0;
+  size_t beyond = 0;
   for (bool more = true; more; on_read(length())) {
     more = source->read(block);
     has_gaps |= !block.gaps.empty();
@@ -105,8 +120,12 @@ void scan_file(const Model& model, const SlidingGraph& graph, const ReadSettings
     for (const Stretch& stretch : stretches_of(block)) {
       if (std::exchange(after_gap, true)) cutter.resume_at(stretch.time);
       ordered.clear();
-      if (!std::ranges::is_sorted(order)) append_channels(block.samples_in(stretch), block.channels, order, ordered);
-      cutter.add(ordered.empty() ? block.samples_in(stretch) : ordered);
+      if (std::ssize(order) != block.channels || !std::ranges::is_sorted(order))
+        append_channels(block.samples_in(stretch), block.channels, order, ordered);
+      const std::span<const float> samples = ordered.empty() ? block.samples_in(stretch) : ordered;
+      cutter.add(samples);
+      values += samples.size();
+      beyond += count_beyond(model.graph.input(), source->header, samples);
     }
     block.samples.clear();
     block.gaps.clear();
@@ -119,6 +138,7 @@ void scan_file(const Model& model, const SlidingGraph& graph, const ReadSettings
          has_gaps ? " at most between its gaps" : "", model.window());
   }
   file.notes.insert(file.notes.end(), block.notes.begin(), block.notes.end());
+  file.exceeds_input = 100 * beyond > values;
   if (signal.rate == 0) file.clock.reset();
   sink.finish();
 }

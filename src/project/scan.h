@@ -16,6 +16,7 @@ struct ScannedWindows {
   size_t count = 0;
   std::span<const std::byte> samples;  // from the start of the first to the end of the last, as the model takes them
   std::span<const std::byte> results;  // for each, the bytes of every output
+  bool starts_stretch = false;         // the first is the first of the recording, or after a gap
 };
 
 // Whether the model takes samples as they are in sound files.
@@ -32,6 +33,7 @@ struct ScannedFile {
   Texts notes;          // what the user should know, without the file's name
   std::string failure;  // if it is not empty, whatever was made of the file's windows must be dropped
   std::optional<ClockTime> clock;
+  bool exceeds_input = false;  // over a hundredth of its values lie beyond what the model's input can hold
 };
 
 // Does a job for each recording, on up to `cores` at once, and shows the progress that each reports as the length read.
