@@ -107,7 +107,9 @@ std::string with_commas(int64_t number) { return fmt::format("{}", fmt::group_di
 std::string format_bytes(int64_t bytes) {
   if (bytes < 1024) return fmt::format("{} B", bytes);
   const double kilobytes = static_cast<double>(bytes) / 1024;
-  return kilobytes < 1024 ? fmt::format("{:.1f} kB", kilobytes) : fmt::format("{:.1f} MB", kilobytes / 1024);
+  if (kilobytes < 1024) return fmt::format("{:.1f} kB", kilobytes);
+  const double megabytes = kilobytes / 1024;
+  return megabytes < 1024 ? fmt::format("{:.1f} MB", megabytes) : fmt::format("{:.1f} GB", megabytes / 1024);
 }
 
 }  // namespace smidge

@@ -1,4 +1,3 @@
-
 #include <memory>
 #include <nlohmann/json.hpp>
 
@@ -21,7 +20,7 @@ struct FeaturesOptions {
 };
 
 // [windows, rows, the values of each output in turn]
-Array real_features(const Graph& graph, const std::vector<Example>& windows) {
+std::vector<float> real_features(const Graph& graph, std::span<const Example> windows) {
   const Bytes results = run_cases(graph, encode_windows(graph.input(), windows));
   const int rows = graph.output().shape[0];
   std::vector<float> values;
@@ -37,15 +36,27 @@ Array real_features(const Graph& graph, const std::vector<Example>& windows) {
       }
     }
   }
-  const auto count = static_cast<int>(windows.size());
-  return {Type::kFloat32, {count, rows, static_cast<int>(values.size() / count / rows)}, to_bytes(values)};
+  return values;
+}
+
+// A batch at a time, since features can be many times the size of their samples. Returns their shape.
+Shape save_features(const Graph& graph, std::span<const Example> windows, const Path& file) {
+  Shape shape = {static_cast<int>(windows.size()), graph.output().shape[0], 0};
+  for (const TensorId id : graph.outputs) shape[2] += graph.tensors[id].count() / shape[1];
+  const size_t batch = (1 << 22) / std::max(graph.input().count(), shape[1] * shape[2]) + 1;
+  write_file(file, [&](const Writer& write) {
+    write(serialize_npy({Type::kFloat32, shape}));
+    for (size_t done = 0; done < windows.size(); done += batch)
+      write(as_text(to_bytes(real_features(graph, windows.subspan(done, std::min(batch, windows.size() - done))))));
+  });
+  return shape;
 }
 
 void compute(const FeaturesOptions& options, Output& output) {
   const std::string ending = ending_of(options.file);
   if (ending != ".npy" && ending != ".smidge") throw UsageError("the output must be a .npy or a .smidge file");
-  const Dataset dataset{.recordings = {read_recording(options.recording, options.reading)}};
-  const Recording& recording = dataset.recordings[0];
+  Dataset dataset;
+  const Recording& recording = dataset.recordings.emplace_back(read_recording(options.recording, options.reading));
   Segments stretches;
   for (const Stretch& stretch : stretches_of(recording)) stretches.push_back({0, stretch.begin, stretch.end});
   const int window = options.window.value_or(Duration{static_cast<double>(recording.length())}).samples(recording.rate);
@@ -59,11 +70,9 @@ void compute(const FeaturesOptions& options, Output& output) {
     output.text = fmt::format("Wrote {}, which takes {} {} samples\n", options.file.string(), window,
                               name_of(graph.input().type));
   } else {
-    const Array features = real_features(graph, windows);
-    write_file(options.file, serialize_npy(features));
-    output.json["shape"] = features.shape;
-    output.text =
-        fmt::format("Wrote {}: windows, rows and values are {}\n", options.file.string(), to_string(features.shape));
+    const Shape shape = save_features(graph, windows, options.file);
+    output.json["shape"] = shape;
+    output.text = fmt::format("Wrote {}: windows, rows and values are {}\n", options.file.string(), to_string(shape));
   }
   output.json["file"] = options.file.string();
 }

@@ -8,14 +8,20 @@
 #include "base/units.h"
 #include "cli/command.h"
 #include "data/survey.h"
+#include "data/wave_logs.h"
 #include "project/inference.h"
 
 namespace smidge::cli {
 namespace {
 
+std::string time_of(double seconds) {
+  if (seconds < 3600) return fmt::format("{:.6g} s", seconds);
+  return seconds < 2 * 86'400 ? fmt::format("{:.4g} h", seconds / 3600) : fmt::format("{:.1f} days", seconds / 86'400);
+}
+
 std::string length_of(size_t samples, double rate) {
   const std::string count = with_commas(static_cast<int64_t>(samples)) + " samples";
-  return rate > 0 ? fmt::format("{} ({:.6g} s)", count, static_cast<double>(samples) / rate) : count;
+  return rate > 0 ? fmt::format("{} ({})", count, time_of(static_cast<double>(samples) / rate)) : count;
 }
 
 void describe_ports(const Graph& graph, const std::string& kind, const std::vector<TensorId>& ids, Summary& summary,
@@ -78,16 +84,16 @@ std::string describe_channels(const Dataset& dataset, const Survey& found, Json&
   Rows rows = {{"Channel", "Lowest", "Highest", "Mean", "Deviation", "Clipped"}};
   const std::vector<std::string>& names = dataset.channel_names();
   for (size_t i = 0; i < found.channels.size(); ++i) {
-    const ChannelSummary& channel = found.channels[i];
+    const ChannelTally& channel = found.channels[i];
     const std::string name = names.empty() ? std::to_string(i + 1) : names[i];
     json.push_back({{"name", name},
-                    {"low", channel.low},
-                    {"high", channel.high},
+                    {"low", channel.low.value},
+                    {"high", channel.highest()},
                     {"mean", channel.mean},
-                    {"deviation", channel.deviation},
+                    {"deviation", channel.deviation()},
                     {"clipped", found.clipped[i]}});
     rows.push_back({name});
-    for (const double value : {double{channel.low}, double{channel.high}, channel.mean, channel.deviation})
+    for (const double value : {double{channel.low.value}, double{channel.highest()}, channel.mean, channel.deviation()})
       rows.back().push_back(fmt::format("{:.6g}", value));
     rows.back().push_back(with_commas(static_cast<int64_t>(found.clipped[i])));
   }
@@ -137,9 +143,26 @@ void describe_files(const Dataset& dataset, const Survey& found, Summary& summar
   }
 }
 
-void inspect_data(const Project& project, Output& output) {
+// A buoy's card holds other tables too, or files with an ending of its own.
+Dataset dataset_or_buoy_logs(const Project& project) {
   DataSettings data = project;
-  const Dataset dataset = obtain_dataset(data, project.task, false);
+  data.reading.leaves_sound_on_disk = data.reading.fundamental.edges.empty();
+  try {
+    return obtain_dataset(data, project.task, false);
+  } catch (const Error&) {
+    if (!data.reading.files.empty() || !std::filesystem::is_directory(data.path) ||
+        buoy_files_in(data.path, data.reading).empty())
+      throw;
+  }
+  data.reading = for_wave_logs(data.path, data.reading);
+  Dataset dataset = obtain_dataset(data, project.task, false);
+  dataset.notes.push_back(
+      fmt::format("only {} was read, as a buoy's waves; smidge analyze waves measures them", data.reading.files[0]));
+  return dataset;
+}
+
+void inspect_data(const Project& project, Output& output) {
+  const Dataset dataset = dataset_or_buoy_logs(project);
   const Survey found = survey(dataset);
   const double rate = dataset.rate;
   const size_t clipped = std::reduce(found.clipped.begin(), found.clipped.end());
@@ -154,7 +177,7 @@ void inspect_data(const Project& project, Output& output) {
                  {"seconds", static_cast<double>(found.samples) / rate},
                  {"gap_seconds", found.gap_periods / rate}});
   output.text = describe_channels(dataset, found, json["channel_summaries"]);
-  const std::string period = rate < 1 ? fmt::format(", a sample every {:.6g} s", 1 / rate) : "";
+  const std::string period = rate < 1 ? ", a sample every " + time_of(1 / rate) : "";
   Summary summary = {
       {"Rate", rate > 0 ? fmt::format("{:g} Hz{}", rate, dataset.is_audio() ? ", sound" : period) : "not stated"},
       {"Length", length_of(found.samples, rate)},
@@ -167,10 +190,14 @@ void inspect_data(const Project& project, Output& output) {
   if (!dataset.labels.empty()) output.text += describe_classes(dataset, summary, json);
   describe_files(dataset, found, summary, json);
   Texts notes = dataset.notes;
-  if (found.placeholder)
+  if (const std::optional<Placeholder> placeholder = placeholder_in(dataset)) notes.push_back(placeholder->remark());
+  Texts telltales;
+  for (const size_t channel : found.telltales) telltales.push_back(json["channel_summaries"][channel]["name"]);
+  if (!telltales.empty()) {
     notes.push_back(
-        fmt::format("{0:g} lies far from all other values; if it means no reading, set missing = [{0:g}] under [data]",
-                    *found.placeholder));
+        fmt::format("these channels only tell the files apart, so leave them out with channels under [data]: {}",
+                    fmt::join(telltales, ", ")));
+  }
   json["notes"] = notes;
   for (const std::string& note : notes) summary.emplace_back("Note", note);
   output.text += to_text(summary);

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <map>
 
+#include "base/error.h"
+#include "base/progress.h"
+#include "data/channel_tally.h"
 #include "data/names.h"
 
 namespace smidge {
@@ -31,6 +33,31 @@ float small_change(const Dataset& dataset, const Segments& segments, int channel
 int none_among(const std::vector<std::string>& labels) {
   const auto none = std::ranges::find(labels, kNoneLabel, label_key);
   return none == labels.end() ? -1 : static_cast<int>(none - labels.begin());
+}
+
+void for_each_batch(const Dataset& dataset, const std::function<void(size_t, std::span<const Recording>)>& visit) {
+  constexpr size_t kValuesInBatch = 1 << 23;
+  const std::span all = dataset.recordings;
+  if (std::ranges::all_of(all, [](const Recording& one) { return one.length_on_disk == 0; })) return visit(0, all);
+  Progress progress("Reading", all.size());
+  for (size_t first = 0, end = 0; first < all.size(); progress.advance(end - first), first = end) {
+    while (end < all.size() && all[end].length_on_disk == 0) ++end;
+    if (end > first) {
+      visit(first, all.subspan(first, end - first));
+      continue;
+    }
+    std::vector<Path> paths;
+    for (size_t values = 0; end < all.size() && all[end].length_on_disk > 0 && values < kValuesInBatch; ++end) {
+      paths.push_back(all[end].path);
+      values += all[end].length() * all[end].channels;
+    }
+    const std::vector<Recording> batch = read_recordings(paths, dataset.reading);
+    for (size_t i = 0; i < batch.size(); ++i) {
+      if (batch[i].length() != all[first + i].length() || batch[i].channels != all[first + i].channels)
+        fail("{} changed while it was being read; try again once it is complete", paths[i].string());
+    }
+    visit(first, batch);
+  }
 }
 
 size_t cut_away(Segments& from, const Segments& others, size_t shortest,
@@ -68,8 +95,10 @@ size_t cut_away(Segments& from, const Segments& others, size_t shortest,
 std::vector<Example> cut_windows(const Dataset& dataset, const Segments& segments, const Framing& framing) {
   std::vector<Example> examples;
   for (const Segment& segment : segments) {
+    const bool is_held = dataset.recordings[segment.recording].length_on_disk == 0;
     for (size_t i = 0; i < framing.count_in(segment.length()); ++i) {
-      examples.push_back({dataset.samples_at(segment, segment.begin + i * framing.hop), &segment});
+      const size_t position = segment.begin + i * framing.hop;
+      examples.push_back({is_held ? dataset.samples_at(segment, position) : nullptr, &segment, position});
     }
   }
   return examples;
@@ -82,28 +111,14 @@ std::vector<Example> spread(const std::vector<Example>& examples, size_t count) 
 }
 
 std::vector<ChannelSummary> summarize_channels(const Dataset& dataset, const Segments& segments) {
-  constexpr float kLargest = std::numeric_limits<float>::max();
-  std::vector<ChannelSummary> summaries(dataset.channels(), {.low = kLargest, .high = -kLargest});
-  double count = 0;
-  for (const Segment& segment : segments) {
-    for (size_t position = segment.begin; position < segment.end; ++position) {
-      const float* sample = dataset.samples_at(segment, position);
-      const double weight = 1 / ++count;
-      for (ChannelSummary& channel : summaries) {
-        // Welford's update, which a large offset does not upset. `deviation` holds the sum of squares for now.
-        const float value = *sample++;
-        const double surprise = value - channel.mean;
-        channel.mean += surprise * weight;
-        channel.deviation += surprise * (value - channel.mean);
-        channel.low = std::min(channel.low, value);
-        channel.high = std::max(channel.high, value);
-        channel.whole_numbers = channel.whole_numbers && value == std::floor(value);
-      }
-    }
-  }
-  for (int channel = 0; channel < dataset.channels(); ++channel) {
-    summaries[channel].deviation = std::sqrt(summaries[channel].deviation / count);
-    summaries[channel].small_change = small_change(dataset, segments, channel, static_cast<size_t>(count));
+  std::vector<ChannelTally> tallies(dataset.channels());
+  for (const Segment& segment : segments)
+    tally_rows(dataset.recordings[segment.recording].samples_in({segment.begin, segment.end}), tallies);
+  std::vector<ChannelSummary> summaries;
+  for (const ChannelTally& tally : tallies) {
+    const auto channel = static_cast<int>(summaries.size());
+    summaries.push_back({tally.mean, tally.deviation(), tally.low.value, tally.highest(), tally.whole_numbers,
+                         small_change(dataset, segments, channel, static_cast<size_t>(tally.count))});
   }
   return summaries;
 }

@@ -38,6 +38,7 @@ struct Dataset {
   std::vector<std::string> notes;   // what the user should know was left out
   double rate = 0;                  // of all the recordings; 0 if unknown
   size_t point_length = 0;          // the samples around each point label; 0 if there are none
+  ReadSettings reading;             // for the recordings that were left on disk
 
   [[nodiscard]] bool is_audio() const { return recordings.front().is_audio; }
   [[nodiscard]] int channels() const { return recordings.front().channels; }
@@ -52,6 +53,10 @@ int none_among(const std::vector<std::string>& labels);
 
 // Unless it `needs_labels`, recordings that have none give a dataset with no classes.
 Dataset load_dataset(const Path& path, Task task, const ReadSettings& settings = {}, bool needs_labels = true);
+
+// Visits all the recordings in order, a few at a time, with their samples. Those on disk are read for the visit alone.
+void for_each_batch(const Dataset& dataset,
+                    const std::function<void(size_t first, std::span<const Recording> batch)>& visit);
 
 // Labels within the files win over the names of files and folders, unless they only repeat one word for each file.
 std::vector<LabelRow> with_marks(const std::vector<LabelRow>& rows, const std::vector<Recording>& recordings,
@@ -82,8 +87,9 @@ struct Framing {
 
 // It points into a dataset and a list of segments, which must outlive it.
 struct Example {
-  const float* samples;  // [window, channels]
+  const float* samples;  // [window, channels]; null if they are on disk
   const Segment* segment;
+  size_t position = 0;  // in its recording
 };
 
 std::vector<Example> cut_windows(const Dataset& dataset, const Segments& segments, const Framing& framing);

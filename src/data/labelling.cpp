@@ -1,6 +1,4 @@
 // Places labels on recordings, which gives a dataset.
-#include <xxhash.h>
-
 #include <algorithm>
 #include <cmath>
 #include <map>
@@ -9,6 +7,8 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "data/cells.h"
+#include "data/channel_layouts.h"
+#include "data/copies.h"
 #include "data/dataset.h"
 #include "data/label_sets.h"
 #include "data/names.h"
@@ -17,35 +17,6 @@ namespace smidge {
 namespace {
 
 using Rows = std::vector<LabelRow>;
-
-// Compares samples, not file bytes, so that a copy saved in another format is found too.
-std::vector<size_t> find_originals(const std::vector<Recording>& recordings) {
-  std::map<std::pair<uint64_t, uint64_t>, size_t> first_with_hash;
-  std::vector<size_t> originals;
-  for (const Recording& recording : recordings) {
-    const XXH128_hash_t hash = XXH3_128bits(recording.samples.data(), recording.samples.size() * sizeof(float));
-    originals.push_back(first_with_hash.try_emplace({hash.low64, hash.high64}, originals.size()).first->second);
-  }
-  return originals;
-}
-
-void unify_channels(std::vector<Recording>& recordings) {
-  const auto named = std::ranges::find_if(recordings, [](const Recording& one) { return !one.channel_names.empty(); });
-  const Recording& model = named != recordings.end() ? *named : recordings.front();
-  Texts errors;
-  for (Recording& recording : recordings) {
-    try {
-      match_channels(recording, model.channels, model.channel_names, model.path);
-      if (recording.is_audio != model.is_audio) {
-        fail("only one of {} and {} is sound; exclude the other kind under [data]", recording.path.string(),
-             model.path.string());
-      }
-    } catch (const Error& error) {
-      errors.emplace_back(error.what());
-    }
-  }
-  fail_with_all(std::move(errors));
-}
 
 // Spellings with one key are one class, under the commonest spelling.
 std::map<std::string, int> number_labels(const Rows& rows, Texts& labels) {
@@ -123,7 +94,8 @@ Dataset make_dataset(const Rows& rows, std::vector<Recording> recordings, Task t
   }
   unify_channels(recordings);
   Dataset dataset{.task = task, .recordings = std::move(recordings), .rate = rate};
-  dataset.originals = find_originals(dataset.recordings);
+  CopyFinder copies;
+  for (const Recording& recording : dataset.recordings) dataset.originals.push_back(copies.original_of(recording));
   const std::map<std::string, size_t> index_of_file = index_by_path(dataset.recordings);
   const std::vector<Timeline> timelines(dataset.recordings.begin(), dataset.recordings.end());
   std::map<std::string, int> label_numbers;

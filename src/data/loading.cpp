@@ -81,6 +81,18 @@ void gather_notes(const std::vector<Recording>& recordings, Texts& notes) {
   }
 }
 
+[[noreturn]] void refuse_unlabelled(const Path& path, const ReadSettings& settings) {
+  std::string hint =
+      "Without labels, --task anomaly makes a detector, smidge learn a forecaster, and [data.fundamental] a wave meter";
+  if (std::filesystem::exists(path / "labels.txt"))
+    hint = "Its labels.txt has no header with file and label; label_header under [data] stands in for one";
+  if (!settings.label_column.empty()) hint = fmt::format("No file has the column '{}'", settings.label_column);
+  fail(
+      "{} holds no labelled recordings; put them in a folder for each class, list them in a labels.csv, or under "
+      "[data] in a project file set label_column, or names such as \"{{label}}_{{group}}\". {}",
+      path.string(), hint);
+}
+
 Dataset load_files(const Path& path, Task task, const ReadSettings& settings, bool needs_labels) {
   Texts notes;
   Rows rows = find_labels(path, settings, notes);
@@ -94,13 +106,7 @@ Dataset load_files(const Path& path, Task task, const ReadSettings& settings, bo
   rows = with_marks(rows, recordings, settings);
   const auto is_bare = [](const LabelRow& row) { return row.label.empty(); };
   const bool has_labels = !std::ranges::all_of(rows, is_bare);
-  if (!has_labels && needs_labels) {
-    fail(
-        "{} holds no labelled recordings; put them in a folder for each class, list them in a labels.csv, or set names "
-        "or label_column under [data]{}",
-        path.string(),
-        settings.label_column.empty() ? "" : fmt::format(". No file has the column '{}'", settings.label_column));
-  }
+  if (!has_labels && needs_labels) refuse_unlabelled(path, settings);
   if (has_labels) {
     if (task == Task::kMultilabel) rows = with_one_label_each(rows);
     apply_classes_and_sides(rows, settings);
@@ -125,6 +131,7 @@ Dataset load_files(const Path& path, Task task, const ReadSettings& settings, bo
   if (has_labels && !settings.unlabelled.empty() && task == Task::kClassification)
     trim_background(dataset, settings.unlabelled);
   dataset.notes = std::move(notes);
+  dataset.reading = {.resample = rate, .channels = settings.channels};
   return dataset;
 }
 
@@ -172,7 +179,9 @@ Dataset load_dataset(const Path& path, Task task, const ReadSettings& settings, 
     return text;
   };
   try {
-    Dataset dataset = load_files(root, task, settings, needs_labels);
+    ReadSettings at_once = settings;  // since the unpacked files do not last
+    at_once.leaves_sound_on_disk = false;
+    Dataset dataset = load_files(root, task, at_once, needs_labels);
     for (Recording& recording : dataset.recordings) recording.path = as_shown(recording.path);
     std::ranges::transform(dataset.notes, dataset.notes.begin(), as_shown);
     return dataset;

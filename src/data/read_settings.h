@@ -49,6 +49,9 @@ struct ReadSettings {
   Texts test_groups;
   Texts validation_groups;
   FundamentalSettings fundamental;
+
+  // Not a key: sound that states its length is opened but not read, for those who take it by for_each_batch.
+  bool leaves_sound_on_disk = false;
 };
 
 }  // namespace smidge

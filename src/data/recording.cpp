@@ -11,19 +11,29 @@
 #include "base/progress.h"
 #include "base/text.h"
 #include "data/names.h"
-#include "data/source.h"
+#include "data/sample_budget.h"
 
 namespace smidge {
 namespace {
 
-void read_into(std::vector<Recording>& recordings, const std::vector<size_t>& which, const ReadSettings& settings) {
+void read_into(std::vector<Recording>& recordings, const std::vector<size_t>& which, const ReadSettings& settings,
+               SampleBudget& budget) {
   Texts errors(which.size());
   Progress progress("Reading", which.size());
   in_parallel(which.size(), [&](size_t begin, size_t end) {
     for (size_t i = begin; i < end; ++i) {
+      Recording& recording = recordings[which[i]];
+      budget.give_back(recording);
       try {
-        recordings[which[i]] = read_recording(recordings[which[i]].path, settings);
+        const std::unique_ptr<SampleSource> source = open_recording(recording.path, settings);
+        if (settings.leaves_sound_on_disk && source->header.is_audio && source->expected_length > 0) {
+          recording = source->header;
+          recording.length_on_disk = source->expected_length;
+        } else {
+          recording = budget.read(*source);
+        }
       } catch (const Error& error) {
+        budget.check();
         errors[i] = error.what();
       }
       progress.advance();
@@ -57,18 +67,7 @@ std::vector<Stretch> stretches_of(const Recording& recording) {
 }
 
 Recording read_recording(const Path& path, const ReadSettings& settings) {
-  constexpr size_t kMostValues = size_t{1} << 30;
-  const std::unique_ptr<SampleSource> source = open_recording(path, settings);
-  Recording recording = source->header;
-  const auto check_size = [&](size_t values) {
-    if (values <= kMostValues) return;
-    fail("{} holds more than {} values, the limit for training and scoring; cut it up. smidge run takes any length",
-         path.string(), with_commas(kMostValues));
-  };
-  check_size(source->expected_length * recording.channels);
-  recording.samples.reserve(source->expected_length * recording.channels);
-  while (source->read(recording)) check_size(recording.samples.size());
-  return recording;
+  return SampleBudget().read(*open_recording(path, settings));
 }
 
 std::vector<Recording> read_recordings(const std::vector<Path>& paths, const ReadSettings& settings) {
@@ -76,12 +75,14 @@ std::vector<Recording> read_recordings(const std::vector<Path>& paths, const Rea
   std::vector<size_t> which(paths.size());
   std::iota(which.begin(), which.end(), size_t{0});
   for (const size_t i : which) recordings[i].path = paths[i];
-  read_into(recordings, which, settings);
+  SampleBudget budget;
+  budget.foresee(paths, settings);
+  read_into(recordings, which, settings, budget);
 
   ReadSettings again = settings;
   again.resample = usual_rate(recordings);
   std::erase_if(which, [&](size_t i) { return recordings[i].rate == 0 || recordings[i].has_rate(again.resample); });
-  read_into(recordings, which, again);
+  read_into(recordings, which, again, budget);
   for (const size_t i : which) {
     recordings[i].notes.push_back(
         fmt::format("resampled to {:g} Hz, the usual rate of the others; set resample for another", again.resample));
@@ -103,15 +104,15 @@ std::vector<size_t> order_channels(const Recording& recording, int channels, con
     fail("{} has the channels {}, and {} has {}; rename them to match, or choose with channels under [data]",
          recording.path.string(), fmt::join(recording.channel_names, ", "), owner, fmt::join(names, ", "));
   };
-  if (recording.channels != channels) {
-    if (by_name) refuse();
-    fail("{} has {} channels, and {} has {}", recording.path.string(), recording.channels, owner, channels);
+  if (!by_name && recording.channels != channels) {
+    fail("{} has {} channels, and {} has {}; give recordings with the same ones", recording.path.string(),
+         recording.channels, owner, channels);
   }
   std::vector<size_t> order(channels);
   std::iota(order.begin(), order.end(), size_t{0});
   if (!by_name || names == recording.channel_names) return order;
   std::multimap<std::string, size_t> unclaimed;
-  for (const size_t i : order) unclaimed.emplace(fold(recording.channel_names[i]), i);
+  for (int i = 0; i < recording.channels; ++i) unclaimed.emplace(fold(recording.channel_names[i]), i);
   for (int to = 0; to < channels; ++to) {
     auto found = unclaimed.lower_bound(fold(names[to]));
     if (found == unclaimed.end() || found->first != fold(names[to])) {
@@ -138,15 +139,21 @@ void append_channels(std::span<const float> from, size_t channels, const std::ve
 void match_channels(Recording& recording, int channels, const Texts& names, const std::string& owner) {
   const std::vector<size_t> order = order_channels(recording, channels, names, owner);
   if (!names.empty()) recording.channel_names = names;
-  if (std::ranges::is_sorted(order)) return;
+  if (channels == recording.channels && std::ranges::is_sorted(order)) return;
   const std::vector<float> original = std::exchange(recording.samples, {});
-  append_channels(original, channels, order, recording.samples);
+  append_channels(original, std::exchange(recording.channels, channels), order, recording.samples);
 }
 
 void fail_with_all(Texts errors) {
   std::erase(errors, "");
   if (errors.size() == 1) fail("{}", errors[0]);
-  if (!errors.empty()) fail("{} files cannot be read:\n  {}", errors.size(), fmt::join(errors, "\n  "));
+  constexpr size_t kMostShown = 50;
+  const size_t count = errors.size();
+  if (count > kMostShown) {
+    errors.resize(kMostShown);
+    errors.push_back(fmt::format("and {} more", count - kMostShown));
+  }
+  if (count > 0) fail("{} files cannot be read:\n  {}", count, fmt::join(errors, "\n  "));
 }
 
 }  // namespace smidge

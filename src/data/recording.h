@@ -39,6 +39,7 @@ struct Recording {
   int channels = 0;
   Texts channel_names;         // empty if the file names none
   std::vector<float> samples;  // [length, channels]
+  size_t length_on_disk = 0;   // in place of the samples, if they were left in the file
 
   double rate = 0;              // 0 if unknown
   double rate_tolerance = 0;    // the share by which a rate that was measured from timestamps may be off
@@ -50,7 +51,7 @@ struct Recording {
   std::vector<Mark> marks;
   Texts notes;  // what was left out or assumed, without the file's name
 
-  [[nodiscard]] size_t length() const { return samples.size() / channels; }
+  [[nodiscard]] size_t length() const { return length_on_disk + samples.size() / channels; }
   [[nodiscard]] std::span<const float> samples_in(const Stretch& stretch) const {
     return std::span(samples).subspan(stretch.begin * channels, (stretch.end - stretch.begin) * channels);
   }

@@ -37,8 +37,11 @@ Holding content_of(const Texts& cells, const MissingValues& missing) {
   int others = 0;
   for (const std::string& cell : cells) {
     if (numbers + bearings + others == 64) break;
-    if (missing.has(cell) && !looks_numeric(cell)) continue;
-    ++(looks_numeric(cell) ? numbers : compass_bearing(cell) ? bearings : others);
+    if (looks_numeric(cell)) {
+      ++numbers;
+    } else if (!missing.has(cell)) {
+      ++(compass_bearing(cell) ? bearings : others);
+    }
   }
   if (numbers + bearings + others == 0) return Holding::kNothing;
   if (numbers >= bearings + others) return Holding::kNumbers;
@@ -46,7 +49,9 @@ Holding content_of(const Texts& cells, const MissingValues& missing) {
 }
 
 size_t decimals_in(std::string_view cell) {
-  return cell.size() - std::min(cell.find_last_of(".,"), cell.size() - 1) - 1;
+  const auto mark =
+      std::find_if(cell.rbegin(), cell.rend(), [](char letter) { return letter == '.' || letter == ','; });
+  return mark == cell.rend() ? 0 : mark - cell.rbegin();
 }
 
 // How many decimals all of a column's cells have, or 0.
@@ -87,6 +92,7 @@ class TableFile : public SampleSource {
         clock_(start_, settings, header) {
     label_ =
         find_column(settings.label_column.empty() ? Texts{"label", "class", "target"} : Texts{settings.label_column});
+    if (!label_ && settings.label_column.empty()) label_ = find_anomaly_flag();
     group_ = find_column({settings.group_column});
     choose_columns(settings);
     for (const size_t column : clock_.columns()) needed_ = std::max(needed_, column + 1);
@@ -136,6 +142,13 @@ class TableFile : public SampleSource {
       }
     }
     return std::nullopt;
+  }
+
+  // With other values, as of a temperature's anomaly, it is a signal.
+  [[nodiscard]] std::optional<size_t> find_anomaly_flag() const {
+    const std::optional<size_t> column = find_column({"anomaly"});
+    const auto is_flag = [](const std::string& cell) { return label_key(cell) == "0" || label_key(cell) == "1"; };
+    return column && std::ranges::all_of(start_.columns[*column], is_flag) ? column : std::nullopt;
   }
 
   // A clock, a row number, an identity or the answer itself would let a model score well without learning anything.
@@ -373,11 +386,11 @@ std::unique_ptr<SampleSource> open_table(const Path& path, const ReadSettings& s
   return std::make_unique<TableFile>(path, settings);
 }
 
-TimedRows read_timed_rows(const Path& path, const ReadSettings& settings) {
+TimedRows read_timed_rows(const Path& path, const ReadSettings& settings, SampleBudget& budget) {
   TableFile file(path, settings);
-  TimedRows table{file.header, {}};
+  TimedRows table;
   file.times = &table.times;
-  while (file.read(table.rows)) continue;
+  table.rows = budget.read(file);
   return table;
 }
 

@@ -1,7 +1,7 @@
 // A table row by row, for those who need each row's time, and the rest of a row in which a value is missing.
 #pragma once
 
-#include "data/recording.h"
+#include "data/sample_budget.h"
 
 namespace smidge {
 
@@ -12,6 +12,6 @@ struct TimedRows {
 };
 
 // A row whose time is missing is left out. Errors leave it to the caller to name the file.
-TimedRows read_timed_rows(const Path& path, const ReadSettings& settings);
+TimedRows read_timed_rows(const Path& path, const ReadSettings& settings, SampleBudget& budget);
 
 }  // namespace smidge

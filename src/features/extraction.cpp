@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "base/error.h"
+#include "base/memory.h"
 #include "base/parallel.h"
 #include "base/text.h"
 #include "graph/executor.h"
@@ -22,10 +23,13 @@ struct Piece {
 Dataset extract(const Graph& front_end, const Dataset& like, const std::vector<Piece>& pieces, Segments segments) {
   const int width = front_end.output().channels();
   const size_t count = segments.empty() ? 0 : segments.back().end * width;
-  constexpr int64_t kMostBytes = int64_t{1} << 33;
-  if (const auto bytes = static_cast<int64_t>(count * sizeof(float)); bytes > kMostBytes) {
-    fail("the features would take {}, and the limit is {}; use fewer bands, or a longer hop", format_bytes(bytes),
-         format_bytes(kMostBytes));
+  constexpr int64_t kAlwaysAffordable = 1 << 24;
+  const auto bytes = static_cast<int64_t>(count * sizeof(float));
+  if (const int64_t most = bytes > kAlwaysAffordable ? free_memory() / 3 * 2 : bytes; bytes > most) {
+    fail(
+        "the features would take {}, and the limit is {}, two thirds of the free memory; use fewer bands, a longer hop "
+        "or fewer recordings",
+        format_bytes(bytes), format_bytes(most));
   }
   Dataset features{
       .task = like.task, .recordings = {{.channels = width}}, .segments = std::move(segments), .labels = like.labels};

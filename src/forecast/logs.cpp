@@ -6,6 +6,7 @@
 #include "base/parallel.h"
 #include "data/labels.h"
 #include "data/names.h"
+#include "data/survey.h"
 #include "data/timed_rows.h"
 #include "learn/network.h"
 
@@ -17,9 +18,13 @@ std::vector<TimedRows> read_tables(const Path& path, const ReadSettings& setting
   const std::vector<Path> files =
       std::filesystem::is_directory(path) ? list_files(path, settings).recordings : std::vector{path};
   if (files.empty()) fail("{} holds no logs; they are tables such as .csv files", path.string());
+  // A value is held as read, on its station's grid and as a word, and its row has times and a forecast of each kind.
+  constexpr int64_t kBytesForValue = 24;
+  SampleBudget budget(kBytesForValue);
+  budget.foresee(files, settings);
   std::vector<TimedRows> tables(files.size());
   take_in_turn(files.size(), [&](size_t i) {
-    tables[i] = within(files[i].string(), [&] { return read_timed_rows(files[i], settings); });
+    tables[i] = within(files[i].string(), [&] { return read_timed_rows(files[i], settings, budget); });
     Recording& rows = tables[i].rows;
     rows.path = files[i];
     if (tables[i].times.empty()) fail("{} holds no rows with a time; mend or exclude it", files[i].string());
@@ -146,6 +151,10 @@ Logs read_logs(const Path& path, const ForecastProject& project) {
   std::vector<TimedRows> tables = read_tables(path, project.reading);
   Logs logs;
   logs.channels = unite_channels(tables);
+  std::vector<const Recording*> rows(tables.size());
+  std::ranges::transform(tables, rows.begin(), [](const TimedRows& table) { return &table.rows; });
+  if (const auto found = placeholder_in(rows); found && found->is_usual() && project.reading.missing.empty())
+    fail("{} or give --missing={}, and if it is real, --missing=NA", found->remark(), found->value);
   logs.period = period_of(tables, project.period);
   for (TimedRows& table : tables) put_on_grid(table, logs.period);
   logs.stations = stations_of(tables, path, project.reading.names);

@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "data/survey.h"
 #include "features/extraction.h"
 #include "features/front_end.h"
 #include "graph/streaming.h"
@@ -190,6 +191,8 @@ Build build(const Project& given, const std::function<void(const std::string&)>&
   Project project = given;
   if (!project.base.empty()) follow_base(project);
   const Dataset dataset = obtain_dataset(project, project.task);
+  if (const auto found = placeholder_in(dataset); found && found->is_usual() && project.reading.missing.empty())
+    fail("{}, and if it is real, missing = [\"NA\"]", found->remark());
   return build(project, dataset, tell);
 }
 

@@ -5,13 +5,17 @@
 #include <map>
 
 #include "base/error.h"
+#include "base/parallel.h"
 #include "base/progress.h"
 #include "base/text.h"
 #include "data/anomalies.h"
+#include "data/archive.h"
 #include "data/label_sets.h"
 #include "data/names.h"
 #include "data/npy.h"
+#include "data/wave_logs.h"
 #include "graph/executor.h"
+#include "graph/host_kernels.h"
 #include "graph/sliding.h"
 #include "import/import.h"
 #include "project/data_settings.h"
@@ -60,6 +64,44 @@ Bytes read_input(const Tensor& input, const Path& file, bool& was_real) {
   Bytes stored(values.size() * size_of(input.type));
   input.encode(std::vector<float>(values.begin(), values.end()), stored);
   return stored;
+}
+
+// Rows that the windows of a segment share are computed once.
+std::vector<float> predict_by_sliding(const Graph& graph, const SlidingGraph& sliding,
+                                      std::span<const Example> windows) {
+  std::vector<size_t> firsts;
+  for (size_t i = 0; i <= windows.size(); ++i) {
+    if (i == 0 || i == windows.size() || windows[i].segment != windows[i - 1].segment) firsts.push_back(i);
+  }
+  std::vector<float> outputs(windows.size() * graph.output().count());
+  take_in_turn(firsts.size() - 1, [&](size_t i) {
+    const std::span real(windows[firsts[i]].samples, windows[firsts[i + 1] - 1].samples + graph.input().count());
+    Bytes samples(real.size() * size_of(graph.input().type));
+    encode_on_host(graph.input(), real, samples);
+    SlidingGraph::Position position;
+    std::ranges::copy(graph.output().decode(sliding.advance(position, samples)),
+                      &outputs[firsts[i] * graph.output().count()]);
+  });
+  return outputs;
+}
+
+// The windows are in the order of their recordings.
+std::vector<float> predict_by_batches(const Model& model, Runner& runner, const Dataset& dataset,
+                                      std::span<const Example> windows) {
+  const std::unique_ptr<SlidingGraph> sliding = runner.sliding(signal_of(model).hop);
+  const bool slides = !runner.is_on_device() && signal_of(model).hop < model.window();
+  std::vector<float> outputs;
+  auto next = windows.begin();
+  for_each_batch(dataset, [&](size_t first, std::span<const Recording> batch) {
+    std::vector<Example> held;
+    for (; next != windows.end() && next->segment->recording < first + batch.size(); ++next) {
+      const Recording& recording = batch[next->segment->recording - first];
+      held.push_back({&recording.samples[next->position * recording.channels], next->segment});
+    }
+    std::ranges::copy(slides ? predict_by_sliding(model.graph, *sliding, held) : runner.predict(held),
+                      std::back_inserter(outputs));
+  });
+  return outputs;
 }
 
 }  // namespace
@@ -131,6 +173,7 @@ Scores evaluate(const Model& model, Runner& runner, const Path& path, std::vecto
   const Signal& signal = signal_of(model);
   ReadSettings reading = reading_for(signal, path);
   if (reading.point_length.empty()) reading.point_length = std::to_string(model.window());
+  reading.leaves_sound_on_disk = signal.band_edges.empty();
   const bool detects = signal.task == Task::kAnomaly;
   const bool has_sectors = signal.task == Task::kClassification && reading.resolution > 0;
   const Task read_as = has_sectors ? Task::kAngle : signal.task;
@@ -152,10 +195,11 @@ Scores evaluate(const Model& model, Runner& runner, const Path& path, std::vecto
       dataset.segments, [&](const Segment& one) { return one.length() < static_cast<size_t>(model.window()); });
   if (too_short > 0)
     notes.push_back(fmt::format("{} recordings are shorter than a window, and were left out", too_short));
+  std::ranges::stable_sort(dataset.segments, {}, &Segment::recording);
   const std::vector<Example> windows = cut_windows(dataset, dataset.segments, {model.window(), signal.hop});
   if (windows.empty())
     fail("the model's window of {} samples is longer than every recording in {}", model.window(), path.string());
-  const std::vector<float> outputs = runner.predict(windows);
+  const std::vector<float> outputs = predict_by_batches(model, runner, dataset, windows);
   Scores scores = score(signal.task, outputs, windows, none_among(signal.labels));
   find_mistakes(dataset, windows, model.window(), outputs, signal.labels, path, scores);
   return scores;
@@ -165,8 +209,13 @@ std::vector<Path> expand_folders(const std::vector<Path>& paths, const Signal* s
   std::vector<Path> files;
   for (const Path& path : paths) {
     std::vector<Path> found = {path};
-    if (std::filesystem::is_directory(path))
-      found = list_files(path, signal != nullptr ? reading_for(*signal, path) : ReadSettings()).recordings;
+    if (std::filesystem::is_directory(path)) {
+      const ReadSettings reading = signal != nullptr ? reading_for(*signal, path) : ReadSettings();
+      const bool measures_waves = signal != nullptr && !signal->band_edges.empty();
+      found = measures_waves ? logs_below(path, for_wave_logs(path, reading)) : list_files(path, reading).recordings;
+    }
+    if ((found.empty() || ending_of(path) == ".zip") && !archives_at(path, {}).empty())
+      fail("{} is or holds a zip file, which only build, eval and inspect open; unpack it", path.string());
     if (found.empty()) fail("{} holds no recordings", path.string());
     files.insert(files.end(), found.begin(), found.end());
   }

@@ -46,7 +46,7 @@ class MistakeWriter {
 
   [[nodiscard]] Mistake operator()(const WrongWindow& wrong) const {
     const Recording& recording = dataset_.recordings[wrong.example->segment->recording];
-    const size_t position = (wrong.example->samples - recording.samples.data()) / recording.channels;
+    const size_t position = wrong.example->position;
     const std::vector<Stretch> stretches = stretches_of(recording);
     const Stretch& stretch = std::ranges::upper_bound(stretches, position, {}, &Stretch::begin)[-1];
     const double start = stretch.time + static_cast<double>(position - stretch.begin);
@@ -133,6 +133,7 @@ void find_mistakes(const Dataset& dataset, std::span<const Example> examples, in
   for (auto& [cell, own] : by_cell) {
     own.resize(std::min(own.size(), std::clamp<size_t>(kAboutAllCells / by_cell.size(), 1, kMostInCell)));
     for (const WrongWindow* one : own) {
+      if (one->example->samples == nullptr) continue;
       scores.confused.push_back(
           {cell, describe(*one), outline_of(one->example->samples, window, dataset.channels(), kOutlineColumns)});
     }

@@ -6,6 +6,7 @@
 #include <stdexcept>
 
 #include "base/error.h"
+#include "base/memory.h"
 #include "base/text.h"
 #include "data/label_files.h"
 #include "simulate/air.h"
@@ -87,9 +88,10 @@ const Simulator& find_simulator(const std::string& name) {
 Simulation simulate(const SimulationSettings& settings) { return find_simulator(settings.name).run(settings); }
 
 void check_simulation_size(double values, std::string_view keys) {
-  constexpr int64_t kMostValues = int64_t{1} << 29;
-  if (values > kMostValues)
-    fail("the simulation would hold {:.3g} values, and may hold {}; lower {}", values, with_commas(kMostValues), keys);
+  constexpr int64_t kBytesForValue = 32;  // as a number and as text, in half of the free memory
+  const int64_t most = std::min(int64_t{1} << 29, free_memory() / kBytesForValue);
+  if (values > static_cast<double>(most))
+    fail("the simulation would hold {:.3g} values, and may hold {}; lower {}", values, with_commas(most), keys);
 }
 
 std::vector<SimulatorKey> sensor_keys() {

@@ -1,0 +1,95 @@
+// Past each limit of docs/data-limits.md, the real program must refuse under a cap on memory and time.
+#include <fmt/format.h>
+
+#include "data/npy.h"
+#include "support/sounds.h"
+#include "support/testing.h"
+
+namespace smidge {
+namespace {
+
+class DataLimits : public InFolder {
+ protected:
+  void SetUp() override {
+    if (run_capped({"--version"}).output.find("Sanitizer") != std::string::npos)
+      GTEST_SKIP() << "a sanitizer's shadow memory does not fit under the cap";
+  }
+
+  // The cap leaves room for the stacks of many threads. One on time ends the program by a signal, not with status 1.
+  static Process::Result run_capped(std::vector<std::string> arguments) {
+    arguments.insert(arguments.begin(),
+                     {"prlimit", "--data=1500000000", "--cpu=10", find_program("smidge").value_or("smidge")});
+    return run_program(arguments);
+  }
+
+  static std::string refusal_of(const std::vector<std::string>& arguments) {
+    const Process::Result result = run_capped(arguments);
+    EXPECT_EQ(result.status, 1) << result.output;
+    return result.output;
+  }
+
+  // Zeros that take no room on disk follow its start.
+  Path put_sparse(const Path& name, const std::string& start,
+                  uint32_t zeros) const {  // NOLINT(modernize-use-nodiscard)
+    Path path = put(name, start);
+    std::filesystem::resize_file(path, start.size() + zeros);
+    return path;
+  }
+
+  void put_silence(const Path& name, uint32_t bytes) const {
+    write_tones(at("short.wav"), 0.01, {});
+    std::string start = read_file(at("short.wav"));
+    start.resize(start.find("data") + 4);
+    start += as_text(std::as_bytes(std::span(&bytes, 1)));
+    put_sparse(name, start, bytes);
+  }
+};
+
+TEST_F(DataLimits, TenGigabytesOfSoundAreRefusedWithTheLimitAndTheFix) {
+  for (int i = 0; i < 100; ++i)
+    put_silence(fmt::format("sound/{}/{}.wav", i % 2 == 0 ? "low" : "high", i), 100'000'000);
+  EXPECT_THAT(refusal_of({"build", at("sound"), "-o", at("out")}),
+              AllOf(HasSubstr("would take about 18.6 GB"), HasSubstr("half of what is free"), HasSubstr("smidge run")));
+  EXPECT_FALSE(std::filesystem::exists(at("out")));
+}
+
+TEST_F(DataLimits, SoundTooLargeToTrainOnCanBeInspectedAndScored) {
+  for (int i = 0; i < 50; ++i) put_silence(fmt::format("sound/{}/{}.wav", i % 2 == 0 ? "low" : "high", i), 8'000'000);
+  write_file(at("model.smidge"), serialize_model(tone_model()));
+  EXPECT_THAT(refusal_of({"build", at("sound"), "-o", at("out")}), HasSubstr("half of what is free"));
+  EXPECT_THAT(run_capped({"inspect", at("sound")}).output,
+              AllOf(HasSubstr("200,000,000 samples"), HasSubstr("49 are duplicates")));
+  EXPECT_THAT(run_capped({"eval", at("model.smidge"), at("sound"), "--json"}).output, HasSubstr(R"("windows":24950)"));
+}
+
+TEST_F(DataLimits, OneLongRecordingIsRefused) {
+  put_silence("long.wav", 1'000'000'000);
+  EXPECT_THAT(refusal_of({"features", at("long.wav"), "mfcc 13", "--window", "1s", "-o", at("out.npy")}),
+              HasSubstr("would take at least 1.9 GB"));
+  put_sparse("longer.npy", serialize_npy({Type::kInt8, {1'100'000'000}}), 1'100'000'000);
+  EXPECT_THAT(refusal_of({"features", at("longer.npy"), "mfcc 13", "-o", at("out.npy")}),
+              HasSubstr("longer.npy holds more than 1,073,741,824 values"));
+}
+
+TEST_F(DataLimits, LongLogsAreRefusedFromTheirFirstRows) {
+  std::string rows = "a,b\n";
+  for (int i = 0; i < 40'000; ++i) rows += "1.5,2.5\n";
+  put_sparse("logs/long.csv", rows, 2'000'000'000);
+  EXPECT_THAT(refusal_of({"learn", at("logs"), "--forecast", "a"}), HasSubstr("half of what is free"));
+}
+
+TEST_F(DataLimits, SimulationsFollowTheFreeMemory) {
+  EXPECT_THAT(refusal_of({"simulate", "motion", "--recordings", "2000", "--seconds", "60", "-o", at("out")}),
+              HasSubstr("lower recordings or seconds"));
+}
+
+TEST_F(DataLimits, FilesPastTheLimitsOfTheirFormatsAreRefused) {
+  std::string wide;
+  for (int i = 0; i < 70'000; ++i) wide += "1,";
+  EXPECT_THAT(refusal_of({"inspect", put("wide.csv", wide + "1\n")}), HasSubstr("more than 65,536 columns"));
+  EXPECT_THAT(refusal_of({"inspect", put_sparse("line.csv", "1,2\n", 2'000'000'000)}), HasSubstr("longer than 4.0 MB"));
+  EXPECT_THAT(refusal_of({"inspect", put_sparse("large.json", "{", 2'000'000'000)}), HasSubstr("256.0 MB"));
+}
+
+}  // namespace
+}  // namespace smidge
