@@ -74,6 +74,7 @@ Action learn_command(Command& command) {
     Path data;
     Texts targets;
     Texts horizons;
+    Texts missing;
     double period = 0;
   };
   const auto options = std::make_shared<Options>();
@@ -88,6 +89,8 @@ Action learn_command(Command& command) {
   });
   command.optional("--period", "TIME", "Average the rows to one in so long, such as 1h",
                    [=](Text time) { options->period = parse_seconds(time); });
+  command.repeated("--missing", "VALUE", "What the logs write where there is no reading, such as -200",
+                   [=](Text value) { options->missing.push_back(value); });
   command.optional("--start", "WEIGHTS", "The firmware's: untrained (the default), or trained on the host",
                    [=](Text name) {
                      options->starts_trained = choose(name, {"untrained", "trained"}, "start") == 1;
@@ -103,6 +106,7 @@ Action learn_command(Command& command) {
     if (!options->data.empty()) project.path = options->data;
     if (!options->targets.empty()) project.targets = options->targets;
     if (!options->horizons.empty()) project.horizons = options->horizons;
+    if (!options->missing.empty()) project.reading.missing = options->missing;
     if (options->period > 0) project.period = options->period;
     learn_and_save(project, *options, output);
   };

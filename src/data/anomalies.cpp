@@ -8,7 +8,7 @@
 namespace smidge {
 
 Texts mark_anomalies(Dataset& dataset, const Texts& normal) {
-  const Texts usual = {"normal", "healthy", "nominal", "good", "ok", "no anomaly", "false", "0"};
+  const Texts usual = {"normal", "healthy", "nominal", "good", "ok", "no anomaly", "anomaly-free", "false", "0"};
   const Texts& wanted = normal.empty() ? usual : normal;
   const auto is_normal = [&](const std::string& label) {
     return std::ranges::count(wanted, label_key(label), label_key) > 0 ||

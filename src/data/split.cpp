@@ -247,8 +247,12 @@ class Splitter {
       if (held_sizes.contains(label)) continue;
       const bool done = hold_out_end(pool, label, share, held);
       if (notes == nullptr) continue;
-      if (!done)
-        fail("{} is too short to both train and test on; record more, or shorten the window", class_name(label));
+      if (!done) {
+        fail(
+            "{} is too short to both train and test on: it has {:.0f} samples, and a window takes {}; record more, or "
+            "shorten --window to under a third of that",
+            class_name(label), size, window_);
+      }
       if (settings_.by != SplitBy::kTime) {
         notes->push_back(fmt::format("{} has no {} to spare, so it was split by time; its score may be too kind",
                                      class_name(label), name_of(settings_.by)));
