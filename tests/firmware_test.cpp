@@ -177,6 +177,23 @@ RC_GTEST_PROP(MemoryPlanner, NeverLetsLiveBuffersClash, (uint64_t seed)) {
   }
 }
 
+TEST(MemoryPlanner, KeepsThousandsOfLiveBuffersApartWithLittleWaste) {
+  Random random(1);
+  std::vector<Buffer> buffers(4000);
+  for (int step = 0; step < std::ssize(buffers); ++step)
+    buffers[step] = {int64_t{4} * random.between(0, 50), step, step + random.between(0, 1500)};
+  const MemoryPlan plan = plan_memory(buffers);
+  std::vector<int> taken_until(plan.bytes / 4, -1);
+  int64_t most_live = 0;
+  for (int step = 0; step < std::ssize(buffers); ++step) {
+    for (int64_t word = 0; word < buffers[step].bytes / 4; ++word)
+      ASSERT_LT(std::exchange(taken_until.at(plan.offsets[step] / 4 + word), buffers[step].last), step);
+    if (step % 500 == 0)
+      most_live = std::max(most_live, 4 * std::ranges::count_if(taken_until, [&](int last) { return last >= step; }));
+  }
+  EXPECT_LT(plan.bytes, most_live + most_live / 5);
+}
+
 TEST(MemoryPlanner, RunsAChainInPlace) {
   EXPECT_EQ(plan_memory({{1000, -1, 0}, {1000, 0, 1, {{0, 40}}}, {1000, 1, 2, {{1, 0}}}, {8, 2, 3}}).bytes, 1040);
 }

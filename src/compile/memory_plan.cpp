@@ -1,7 +1,10 @@
 #include "compile/memory_plan.h"
 
 #include <algorithm>
+#include <functional>
+#include <map>
 #include <numeric>
+#include <set>
 
 #include "base/bytes.h"
 #include "base/random.h"
@@ -17,15 +20,77 @@ struct Clash {
   int64_t below;
 };
 
+// The indices of the buffers, from the lowest `key` up.
+template <class Key>
+std::vector<size_t> sorted_by(const std::vector<Buffer>& buffers, Key key) {
+  std::vector<size_t> order(buffers.size());
+  std::iota(order.begin(), order.end(), size_t{0});
+  std::ranges::stable_sort(order, {}, [&](size_t i) { return std::invoke(key, buffers[i]); });
+  return order;
+}
+
+// Calls start(index) and end(index) for each buffer, in the order of time.
+void follow_lifetimes(const std::vector<Buffer>& buffers, const std::function<void(size_t)>& start,
+                      const std::function<void(size_t)>& end) {
+  const std::vector<size_t> by_end = sorted_by(buffers, &Buffer::last);
+  auto ending = by_end.begin();
+  for (const size_t index : sorted_by(buffers, &Buffer::first)) {
+    while (buffers[*ending].last < buffers[index].first) end(*ending++);
+    start(index);
+  }
+}
+
+// Places buffers as a heap would, each in the smallest hole that holds it.
+MemoryPlan allocate_in_turn(const std::vector<Buffer>& buffers, int64_t alignment) {
+  constexpr int64_t kEndless = INT64_MAX / 2;
+  std::map<int64_t, int64_t> holes;               // sizes by offset
+  std::set<std::pair<int64_t, int64_t>> by_size;  // the same, as size and offset
+  const auto open = [&](int64_t offset, int64_t bytes) {
+    if (bytes == 0) return;
+    holes[offset] = bytes;
+    by_size.emplace(bytes, offset);
+  };
+  const auto close = [&](int64_t offset) {
+    const int64_t bytes = holes.extract(offset).mapped();
+    by_size.erase({bytes, offset});
+    return bytes;
+  };
+  open(0, kEndless);
+  MemoryPlan plan{std::vector<int64_t>(buffers.size())};
+  const auto allocate = [&](size_t index) {
+    const int64_t bytes = round_up(buffers[index].bytes, alignment);
+    const int64_t offset = plan.offsets[index] = by_size.lower_bound({bytes, 0})->second;
+    open(offset + bytes, close(offset) - bytes);
+    plan.bytes = std::max(plan.bytes, offset + bytes);
+  };
+  const auto release = [&](size_t index) {
+    int64_t begin = plan.offsets[index];
+    int64_t end = begin + round_up(buffers[index].bytes, alignment);
+    if (begin == end) return;
+    if (holes.contains(end)) end += close(end);
+    const auto below = std::make_reverse_iterator(holes.lower_bound(begin));
+    if (below != holes.rend() && below->first + below->second == begin) begin -= close(below->first);
+    open(begin, end - begin);
+  };
+  follow_lifetimes(buffers, allocate, release);
+  return plan;
+}
+
+// How many pairs of buffers are needed at the same time.
+int64_t count_meetings(const std::vector<Buffer>& buffers) {
+  int64_t live = 0;
+  int64_t pairs = 0;
+  follow_lifetimes(
+      buffers, [&](size_t) { pairs += live++; }, [&](size_t) { --live; });
+  return pairs;
+}
+
 class Packer {
  public:
   Packer(const std::vector<Buffer>& buffers, int64_t alignment) : clashes_(buffers.size()) {
     for (const Buffer& buffer : buffers) sizes_.push_back(round_up(buffer.bytes, alignment));
-    std::vector<size_t> by_start(buffers.size());
-    std::iota(by_start.begin(), by_start.end(), size_t{0});
-    std::ranges::stable_sort(by_start, {}, [&](size_t i) { return buffers[i].first; });
     std::vector<size_t> live;
-    for (const size_t index : by_start) {
+    for (const size_t index : sorted_by(buffers, &Buffer::first)) {
       const Buffer& buffer = buffers[index];
       std::erase_if(live, [&](size_t other) { return buffers[other].last < buffer.first; });
       for (const size_t other : live) {
@@ -86,11 +151,13 @@ class Packer {
 // each by moving one buffer at a time, within a fixed amount of work.
 MemoryPlan plan_memory(const std::vector<Buffer>& buffers, int64_t alignment) {
   if (buffers.empty()) return {};
+  // The packer's time and memory go with the pairs, which in a very wide graph are the square of its width.
+  constexpr int64_t kMostMeetings = 500'000;
+  if (count_meetings(buffers) > kMostMeetings) return allocate_in_turn(buffers, alignment);
   const Packer packer(buffers, alignment);
   std::vector<size_t> by_use(buffers.size());
   std::iota(by_use.begin(), by_use.end(), size_t{0});
-  std::vector<size_t> by_size = by_use;
-  std::ranges::stable_sort(by_size, std::greater(), [&](size_t i) { return buffers[i].bytes; });
+  const std::vector<size_t> by_size = sorted_by(buffers, [](const Buffer& buffer) { return -buffer.bytes; });
   MemoryPlan best = packer.pack(by_use);
   Random random(1);
   const size_t attempts = std::min(2'000'000 / packer.work(), 20 * buffers.size() * buffers.size());

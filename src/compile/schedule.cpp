@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <set>
 
 #include "base/parallel.h"
 #include "compile/memory_plan.h"
@@ -52,8 +53,8 @@ class Scheduler {
           step.variants.push_back(with_fresh_state(std::move(variant)));
       }
     });
-    do find_lifetimes();
-    while (target.goal != Goal::kSpeed && chain_at_peak());
+    find_lifetimes();
+    if (target.goal != Goal::kSpeed) chain_at_peaks();
     choose_variants();
   }
 
@@ -171,41 +172,75 @@ class Scheduler {
     return least;
   }
 
-  [[nodiscard]] bool chains_to_next(int now) const {
-    if (now < 0 || now + 1 >= std::ssize(steps_)) return false;
-    const Node& last = steps_[now].nodes.back();
-    const Node& next = steps_[now + 1].nodes.front();
+  [[nodiscard]] bool can_chain(int earlier, int later) const {
+    const Node& last = steps_[earlier].nodes.back();
+    const Node& next = steps_[later].nodes.front();
     const bool is_wanted = target_.goal == Goal::kRam || (is<Conv>(last.op) && is<MaxPool, AveragePool>(next.op));
     return is_wanted && &last + 1 == &next && next.inputs[0] == last.output && uses_[last.output] == 1 &&
            runs_by_rows(graph_, last) && runs_by_rows(graph_, next);
   }
 
-  // Joins the steps around the one that needs most RAM into the chain that needs least, if that saves enough to be
-  // worth its cycles. Unless RAM is the goal, only a convolution and its pooling are joined.
-  bool chain_at_peak() {
-    int peak = 0;
-    for (int now = 0; now < std::ssize(steps_); ++now) peak = least_ram(now) > least_ram(peak) ? now : peak;
-    if (steps_.empty()) return false;
-    int64_t best_ram = least_ram(peak) - std::max<int64_t>(least_ram(peak) / (target_.goal == Goal::kRam ? 32 : 4),
-                                                           target_.goal == Goal::kRam ? 0 : 1024);
-    constexpr int kReach = 4;  // steps on each side
-    Step best;
-    std::pair<int, int> joined;
-    for (int first = peak; first == peak || (first >= peak - kReach && chains_to_next(first)); --first) {
-      for (int last = peak; last == peak || (last <= peak + kReach && chains_to_next(last - 1)); ++last) {
-        if (first == last) continue;
+  struct Chain {
+    int first;
+    int last;
+    Step step;
+  };
+
+  // Of the chains through the step `peak`, the one that needs least RAM, if it saves enough to be worth its cycles.
+  // Unless RAM is the goal, only a convolution and its pooling are joined.
+  [[nodiscard]] std::optional<Chain> best_chain(const std::set<int>& remaining, int peak) const {
+    constexpr size_t kReach = 4;       // steps on each side
+    constexpr size_t kMostLinks = 64;  // each link's call lies within the one before, on the stack
+    std::vector<int> firsts = {peak};
+    std::vector<int> lasts = {peak};
+    for (auto step = std::make_reverse_iterator(remaining.find(peak));
+         step != remaining.rend() && firsts.size() <= kReach && can_chain(*step, firsts.back()); ++step)
+      firsts.push_back(*step);
+    for (auto step = remaining.upper_bound(peak);
+         step != remaining.end() && lasts.size() <= kReach && can_chain(lasts.back(), *step); ++step)
+      lasts.push_back(*step);
+
+    const int64_t own = least_ram(peak);
+    int64_t best_ram = own - (target_.goal == Goal::kRam ? own / 32 : std::max<int64_t>(own / 4, 1024));
+    std::optional<Chain> best;
+    for (const int first : firsts) {
+      for (const int last : lasts) {
         const std::span<const Node> nodes(&steps_[first].nodes.front(), &steps_[last].nodes.back() + 1);
+        if (first == last || nodes.size() > kMostLinks) continue;
         Variant chain = row_chain_variant(graph_, nodes, target_);
         if (const int64_t ram = ram_during(first, last, chain); ram < best_ram) {
           best_ram = ram;
-          best = {nodes, {std::move(chain)}};
-          joined = {first, last};
+          best = {first, last, {nodes, {std::move(chain)}}};
         }
       }
     }
-    if (best.nodes.empty()) return false;
-    *steps_.erase(steps_.begin() + joined.first, steps_.begin() + joined.second) = std::move(best);
-    return true;
+    return best;
+  }
+
+  // Lowers the highest peak for as long as it can. A chain changes no other step's needs, so until the end it just
+  // takes its first step's place, and the lifetimes stay as they are.
+  void chain_at_peaks() {
+    std::set<int> remaining;
+    std::set<std::pair<int64_t, int>> hungriest_first;
+    const auto rank = [&](int now) { return std::pair(-least_ram(now), now); };
+    for (int now = 0; now < std::ssize(steps_); ++now) {
+      remaining.insert(now);
+      hungriest_first.insert(rank(now));
+    }
+    while (!remaining.empty()) {
+      std::optional<Chain> chain = best_chain(remaining, hungriest_first.begin()->second);
+      if (!chain) break;
+      for (auto step = remaining.find(chain->first); step != remaining.end() && *step <= chain->last;
+           step = remaining.erase(step)) {
+        hungriest_first.erase(rank(*step));
+        steps_[*step] = {};
+      }
+      steps_[chain->first] = std::move(chain->step);
+      remaining.insert(chain->first);
+      hungriest_first.insert(rank(chain->first));
+    }
+    std::erase_if(steps_, [](const Step& step) { return step.nodes.empty(); });
+    find_lifetimes();
   }
 
   // Each step takes its fastest variant that stays within an allowance over the least RAM that the graph could need.

@@ -126,14 +126,13 @@ std::vector<Variant> variants_of(const Graph& graph, const Node& node, const Tar
     std::vector<Variant> tuned = arm::convolution_variants(conv, target);
     if (!tuned.empty()) {
       // A wide layer that does little of the work is not worth a large scratch.
-      const auto work = [&] {
-        int64_t total = 0;
-        for (const Node& other : graph.nodes) total += multiplies_in(graph, other);
-        return total;
+      const auto is_minor = [&] {
+        int64_t bound = multiplies_in(graph, node) * (target.goal == Goal::kRam ? 4 : 16);
+        return std::ranges::any_of(graph.nodes,
+                                   [&](const Node& other) { return (bound -= multiplies_in(graph, other)) < 0; });
       };
       constexpr int kLargeScratch = 2048;
-      if (is<Dense>(node.op) && std::ranges::min(tuned, {}, &Variant::scratch).scratch > kLargeScratch &&
-          multiplies_in(graph, node) * (target.goal == Goal::kRam ? 4 : 16) < work()) {
+      if (is<Dense>(node.op) && std::ranges::min(tuned, {}, &Variant::scratch).scratch > kLargeScratch && is_minor()) {
         tuned.emplace_back(reference).cycles = 10 * static_cast<double>(multiplies_in(graph, node));
       }
       return tuned;
