@@ -220,7 +220,7 @@ std::vector<TensorId> width_leaders(const Graph& graph) {
   std::vector<TensorId> leaders(graph.tensors.size());
   std::iota(leaders.begin(), leaders.end(), 0);
   const auto leader_of = [&](TensorId id) {
-    while (leaders[id] != id) id = leaders[id];
+    while (leaders[id] != id) id = leaders[id] = leaders[leaders[id]];  // which keeps the paths short
     return id;
   };
   for (const Node& node : graph.nodes) {

@@ -67,22 +67,32 @@ std::vector<LayerError> measure_errors(const Graph& real, const Graph& integer, 
   return errors;
 }
 
-// The noise at the outputs when one tensor alone is rounded to int8.
-double harm_of_rounding(const Graph& graph, Executor executor, TensorId rounded, const Observed& range,
-                        const Cases& cases) {
-  Tensor narrow = graph.tensors[rounded];
-  choose_encoding(narrow, range, Type::kInt8);
-  Bytes stored(narrow.bytes());
-  const int producer = graph.producers()[rounded];
+// The noise at the outputs when these tensors alone are rounded to int8.
+double harm_of_rounding(const Graph& graph, Executor& executor, std::span<const TensorId> rounded,
+                        const std::vector<Observed>& observed, const Cases& cases) {
+  std::vector<bool> is_rounded(graph.tensors.size());
+  for (const TensorId id : rounded) is_rounded[id] = true;
+  const auto round = [&](TensorId id) {
+    if (!is_rounded[id]) return false;
+    Tensor narrow = graph.tensors[id];
+    choose_encoding(narrow, observed[id], Type::kInt8);
+    Bytes stored(narrow.bytes());
+    narrow.encode(view_as<float>(executor.values(id)), stored);
+    std::ranges::copy(narrow.decode(stored), edit_as<float>(executor.values(id)).begin());
+    return true;
+  };
   std::vector<Energy> energies(graph.outputs.size());
   for (const std::span<const float> values : cases) {
     load_case(graph, values, executor);
     executor.run();
     std::vector<std::vector<float>> exact;
     for (const TensorId id : graph.outputs) exact.push_back(graph.tensors[id].decode(executor.values(id)));
-    narrow.encode(view_as<float>(executor.values(rounded)), stored);
-    std::ranges::copy(narrow.decode(stored), edit_as<float>(executor.values(rounded)).begin());
-    for (size_t i = producer + 1; i < graph.nodes.size(); ++i) executor.run_node(i);
+    bool has_changed = false;
+    for (const TensorId id : graph.inputs) has_changed |= round(id);
+    for (size_t i = 0; i < graph.nodes.size(); ++i) {
+      if (has_changed) executor.run_node(i);
+      has_changed |= round(graph.nodes[i].output);
+    }
     for (size_t i = 0; i < exact.size(); ++i)
       energies[i].add(exact[i], graph.tensors[graph.outputs[i]].decode(executor.values(graph.outputs[i])));
   }
@@ -135,16 +145,28 @@ class Quantizer {
                                settings_.precision == Precision::kInt32 ? Type::kInt32 : Type::kInt16, settings_.input);
   }
 
+  // Each trial runs the whole graph, so in a large one neighbouring tensors share a trial, and its harm.
   void sort_by_harm() {
+    constexpr size_t kMostTrials = 256;
     const Cases few = thin_out(cases_, std::clamp<size_t>(1024 / candidates_.size(), 2, 64));
-    const Executor executor(graph_);
-    std::vector<double> harm(graph_.tensors.size());
-    in_parallel(candidates_.size(), [&](size_t begin, size_t end) {
-      for (const TensorId id : std::span(candidates_).subspan(begin, end - begin)) {
-        for (const TensorId member : members_[id])
-          harm[id] += std::pow(10, harm_of_rounding(graph_, executor, member, observed_[member], few) / 10);
+    std::vector<TensorId> tensors;
+    for (const TensorId id : candidates_) tensors.insert(tensors.end(), members_[id].begin(), members_[id].end());
+    const size_t trials = std::min(tensors.size(), kMostTrials);
+    const Executor prepared(graph_);
+    std::vector<double> shares(graph_.tensors.size());
+    in_parallel(trials, [&](size_t begin, size_t end) {
+      Executor executor = prepared;
+      for (size_t trial = begin; trial < end; ++trial) {
+        const auto start_of = [&](size_t index) { return tensors.data() + index * tensors.size() / trials; };
+        const std::span<const TensorId> rounded(start_of(trial), start_of(trial + 1));
+        const double noise = std::pow(10, harm_of_rounding(graph_, executor, rounded, observed_, few) / 10);
+        for (const TensorId id : rounded) shares[id] = noise / static_cast<double>(rounded.size());
       }
     });
+    std::vector<double> harm(graph_.tensors.size());
+    for (const TensorId id : candidates_) {
+      for (const TensorId member : members_[id]) harm[id] += shares[member];
+    }
     std::ranges::stable_sort(candidates_, std::greater(), [&](TensorId id) { return harm[id]; });
   }
 
