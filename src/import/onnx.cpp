@@ -11,6 +11,7 @@
 #include "import/half.h"
 #include "import/import.h"
 #include "import/onnx_node.h"
+#include "import/onnx_size.h"
 
 namespace smidge {
 namespace importing {
@@ -36,8 +37,6 @@ class Reader {
   }
 
   Graph read() {
-    if (static_cast<size_t>(graph_.node_size()) > kMostNodes)
-      fail("the model has {} nodes; the limit is {}", graph_.node_size(), with_commas(kMostNodes));
     std::vector<Missing> missing;
     for (int i = 0; i < graph_.node_size(); ++i) {
       if (!onnx_rules().contains(kind_of(i))) missing.push_back({kind_of(i), title_of(i)});
@@ -225,6 +224,7 @@ std::vector<int> OnnxNode::list_or_operand(const std::string& name, size_t index
 }  // namespace importing
 
 Graph import_onnx(std::string_view bytes, const ExternalReader& read_external) {
+  importing::check_onnx_size(bytes);
   onnx::ModelProto model;
   if (!model.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())) || !model.has_graph()) {
     fail("this is not an ONNX model, or it is damaged or cut short");
