@@ -122,9 +122,8 @@ Model mixed_model() {
 }
 
 TEST(Toolchains, GiveTheSameBytesAtEveryOptimisation) {
-  const std::vector<std::string> gcc = {"arm-none-eabi-g++", "-Wall", "-Wextra", "-Werror"};
-  const std::vector<std::string> clang = {"clang++", "--target=arm-none-eabi", "-ffreestanding", "-Wall", "-Wextra",
-                                          "-Werror"};
+  const std::vector<std::string> gcc = strict_gcc();
+  const std::vector<std::string> clang = strict_clang();
   const Model streaming =
       signal_model({"detail", "conv 6 3 stride=2 relu", "maxpool 2", "gru 3", "lstm 4", "mean"}, 24, 3, 8);
   const Model features{make_front_end({"lowpass 1 kHz", "decimate 2 taps=7", "mfcc 4 bands=6 frame=64", "statistics"},

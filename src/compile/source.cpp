@@ -68,10 +68,13 @@ constexpr std::string_view kPreamble = R"(
 #endif
 #pragma GCC diagnostic ignored "-Wmissing-braces"
 
+#ifndef SMIDGE_HAS_AT  // several models may share a translation unit
+#define SMIDGE_HAS_AT
 template <class T>
 static SMIDGE_INLINE T* at(const void* memory, int32_t offset) {
   return static_cast<T*>(static_cast<void*>(static_cast<unsigned char*>(const_cast<void*>(memory)) + offset));
 }
+#endif
 )";
 
 }  // namespace

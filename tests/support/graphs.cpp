@@ -176,17 +176,20 @@ void RandomLayers::add_typical_convolution(const Shape& input, int filters, int 
       .zero_point = -128;
 }
 
-Profile verify(const Model& model, const std::string& core, Goal goal, const Toolchain& toolchain) {
-  Bytes cases = random_cases(model.graph, 5);
-  if (!is_float(model.graph.input().type)) {
-    // The extremes give the largest sums.
+Bytes hard_cases(const Graph& graph) {
+  Bytes cases = random_cases(graph, 5);
+  if (!is_float(graph.input().type)) {
     const size_t size = cases.size() / 5;
     std::fill_n(cases.begin(), size, std::byte{0x80});
     std::fill_n(&cases[4 * size], size, std::byte{0x7f});
     std::swap_ranges(cases.begin(), cases.begin() + static_cast<ptrdiff_t>(size),
                      cases.begin() + static_cast<ptrdiff_t>(3 * size));
   }
-  return profile(model, compile(model, {{bare_core(core), goal}}), cases, toolchain);
+  return cases;
+}
+
+Profile verify(const Model& model, const std::string& core, Goal goal, const Toolchain& toolchain) {
+  return profile(model, compile(model, {{bare_core(core), goal}}), hard_cases(model.graph), toolchain);
 }
 
 }  // namespace smidge

@@ -37,7 +37,7 @@ class RandomLayers {
 
   [[nodiscard]] Model model() const { return {graph_}; }
 
- private:
+ protected:
   Tensor activation(Type type, Shape shape);
   Slide slide(int input, bool is_pooling);
   Limits limits(const Tensor& output);
@@ -48,6 +48,22 @@ class RandomLayers {
   Graph graph_;
   Random random_;
 };
+
+// An integer model of a few layers, with branches and odd shapes, in which each layer's output varies over the hard
+// cases. Every operator can occur. A quarter take a stream, and a fifth are the quantizer's work.
+Model random_model(uint64_t seed);
+
+// One of each, with its default settings.
+std::vector<Operator> all_operators();
+
+// Five cases. Two of an integer graph's are near the ends of the range, which gives the largest sums.
+Bytes hard_cases(const Graph& graph);
+
+// Cross compilers to which a warning is an error.
+inline std::vector<std::string> strict_gcc() { return {"arm-none-eabi-g++", "-Wall", "-Wextra", "-Werror"}; }
+inline std::vector<std::string> strict_clang() {
+  return {"clang++", "--target=arm-none-eabi", "-ffreestanding", "-Wall", "-Wextra", "-Werror"};
+}
 
 // Compiles, cross-compiles and runs on random inputs. Throws if the emulator and the host differ.
 Profile verify(const Model& model, const std::string& core, Goal goal = Goal::kBalanced,
