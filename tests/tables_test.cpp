@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "device/profile.h"
+#include "graph/encoding.h"
 #include "import/import.h"
 #include "project/calibrate.h"
 #include "project/inference.h"
@@ -88,8 +89,7 @@ std::string support_of(const Operator& op, Type type, const char* core) {
   if (is<Broadcasting, Concat>(op)) operands.push_back(graph.add_input(graph.input()));
   Tensor& result = graph.tensors[graph.outputs.emplace_back(graph.add_node("layer", op, operands))];
   if (is<Convert>(op)) result = encoded({real ? Type::kInt8 : Type::kFloat32, result.shape}, 0.1F);
-  if (is<Sigmoid, Tanh, Softmax>(op) && !real)
-    result = {type, result.shape, {type == Type::kInt8 ? 0x1p-8F : 0x1p-15F}, type == Type::kInt8 ? -128 : 0};
+  if (has_fixed_range(op) && !real) result.encode_like(fixed_encoding(op, type));
   const std::string source = compile({graph}, {{bare_core(core)}}).files.at("model.cpp");
   const auto has = [&](const char* word) { return source.find(word) != std::string::npos; };
   if (has("__asm__")) return "assembly";
@@ -98,9 +98,9 @@ std::string support_of(const Operator& op, Type type, const char* core) {
   return has("_step_") ? "reference" : "no code";
 }
 
-template <class... Kinds>
-std::vector<std::pair<std::string, Operator>> one_of_each(std::variant<Kinds...>* /*kinds*/) {
-  std::vector<std::pair<std::string, Operator>> all = {{Kinds::kName, Kinds{}}...};
+std::vector<std::pair<std::string, Operator>> one_of_each() {
+  std::vector<std::pair<std::string, Operator>> all;
+  for (const Operator& op : all_operators()) all.emplace_back(name_of(op), op);
   all.insert(all.begin() + 2, {"conv (depthwise)", Conv{{}, 8}});
   for (auto& [name, op] : all) {
     if (is<Reshape>(op)) op = Reshape{{128}};
@@ -118,7 +118,7 @@ TEST(Tables, Operators) {
       "kernel gives the same bytes. The table shows what a typical layer gets; m33 and m7 get what m4 does.\n\n"
       "| Operator | m4 int8 | m4 int16 | m4 float32 | m0plus int8 | m0plus int16 | m0plus float32 "
       "|\n|---|---|---|---|---|---|---|\n";
-  for (const auto& [name, op] : one_of_each(static_cast<Operator*>(nullptr))) {
+  for (const auto& [name, op] : one_of_each()) {
     if (is<SignalOperator>(op)) continue;
     page += "| " + name + " |";
     for (const char* core : {"m4", "m0plus"}) {

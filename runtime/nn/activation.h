@@ -90,11 +90,6 @@ SMIDGE_INLINE void leaky_relu_float(int32_t count, const Real* input, float slop
 }
 
 template <class Real>
-SMIDGE_INLINE void hard_swish_float(int32_t count, const Real* input, Real* output) {
-  for (int32_t i = 0; i < count; ++i) output[i] = hard_swish(input[i]);
-}
-
-template <class Real>
 SMIDGE_INLINE void sigmoid_float(int32_t count, const Real* input, Real* output) {
   for (int32_t i = 0; i < count; ++i) output[i] = sigmoid(input[i]);
 }

@@ -35,11 +35,6 @@ SMIDGE_INLINE Real sigmoid(Real x) {
 }
 
 template <class Real>
-SMIDGE_INLINE Real hard_swish(Real x) {
-  return x * clamp<Real>(x + 3, 0, 6) * (Real{1} / 6);
-}
-
-template <class Real>
 SMIDGE_INLINE Real hyperbolic_tangent(Real x) {
   // Near zero the general form cancels away its own precision.
   constexpr Real kNear = sizeof(Real) == 4 ? 0.1F : 0.005F;

@@ -18,6 +18,7 @@ std::string flat_name(std::string header) {
 }
 
 std::string initializer(const Array& values) {
+  if (values.data.empty()) return "";
   std::string text;
   size_t line_start = 0;
   with_type(values.type, [&]<class T>(T) {

@@ -28,6 +28,11 @@ signal::Divisor divisor_of(int count, int value_bits) {
   return {bits, static_cast<int32_t>(std::lround(std::ldexp(1.0, 30 + bits) / count))};
 }
 
+Tensor fixed_encoding(const Operator& op, Type type) {
+  if (type != Type::kInt8) return {type, {}, {type == Type::kInt32 ? 0x1p-30F : 0x1p-15F}};
+  return is<Tanh>(op) ? Tensor{type, {}, {0x1p-7F}} : Tensor{type, {}, {0x1p-8F}, INT8_MIN};
+}
+
 nn::Encoding encoding_of(const Tensor& tensor, const Limits& limits) {
   if (limits.low > limits.high) fail("its lower limit is above its upper one");
   const auto encode = [&](float real) {

@@ -18,6 +18,9 @@ nn::Multiplier to_multiplier(double factor, int max_shift = 30);
 // For a sum of `count` values of this many bits.
 signal::Divisor divisor_of(int count, int value_bits);
 
+// Of the output of an operator that `has_fixed_range`, for inputs of an integer type.
+Tensor fixed_encoding(const Operator& op, Type type);
+
 nn::Encoding encoding_of(const Tensor& tensor, const Limits& limits = {});
 inline nn::Bounds bounds_of(const Limits& limits) { return {limits.low, limits.high}; }
 

@@ -82,13 +82,15 @@ TensorId Graph::add_node(std::string name, Operator op, std::vector<TensorId> op
   } else if (is<SignalOperator>(node.op)) {
     made = signal_result(*this, node);
   } else {
-    const Tensor& first = operand(node, 0);
-    made.type = first.type;
-    made.scales = first.scales;
-    made.zero_point = first.zero_point;
+    made.encode_like(operand(node, 0));
   }
   node.output = add_tensor(std::move(made));
   return nodes.emplace_back(std::move(node)).output;
+}
+
+Tensor& Graph::own_operand(Node& node, size_t index) {
+  node.inputs[index] = add_tensor(operand(node, index));
+  return tensors.back();
 }
 
 TensorId Graph::add_concat(const std::string& name, std::span<const TensorId> parts, int axis) {

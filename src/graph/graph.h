@@ -35,6 +35,7 @@ struct Tensor {
   [[nodiscard]] bool is_encoded_like(const Tensor& other) const {
     return type == other.type && scales == other.scales && zero_point == other.zero_point;
   }
+  void encode_like(const Tensor& other) { *this = {other.type, shape, other.scales, other.zero_point}; }
 
   template <class T>
   [[nodiscard]] std::span<const T> values() const {
@@ -69,6 +70,9 @@ struct Graph {
 
   // Appends a node and returns its output, which is encoded like its first input until the caller says otherwise.
   TensorId add_node(std::string name, Operator op, std::vector<TensorId> operands);
+
+  // Gives a node a copy of its constant operand to change, since another node may share the original.
+  Tensor& own_operand(Node& node, size_t index);
 
   // Joins them in halves, so that each value is copied only a few times.
   TensorId add_concat(const std::string& name, std::span<const TensorId> parts, int axis);

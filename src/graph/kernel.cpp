@@ -7,7 +7,7 @@
 #include <memory>
 
 #include "base/error.h"
-#include "graph/lower/rules.h"
+#include "graph/lower/curves.h"
 
 namespace smidge {
 namespace lowering {

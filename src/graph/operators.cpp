@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <optional>
 #include <utility>
 
 #include "base/error.h"
@@ -42,13 +41,6 @@ std::vector<Setting> all_settings(Operator& op) {
   return settings;
 }
 
-template <class... Kinds>
-std::optional<Operator> default_operator(const std::string& name, std::variant<Kinds...>* /*kinds*/) {
-  std::optional<Operator> found;
-  ((name == Kinds::kName ? void(found.emplace(Kinds{})) : void()), ...);
-  return found;
-}
-
 }  // namespace
 
 void Slide::check() const {
@@ -77,8 +69,15 @@ std::string name_of(const Operator& op) {
   return std::visit([]<class Held>(const Held&) { return Held::kName; }, op);
 }
 
+const std::vector<Operator>& all_operators() {
+  static const std::vector<Operator> all = []<class... Kinds>(const std::variant<Kinds...>&) {
+    return std::vector<Operator>{Kinds{}...};
+  }(Operator());
+  return all;
+}
+
 std::vector<Setting> settings_of(Operator op) {
-  Operator plain = std::visit([]<class Held>(const Held&) -> Operator { return Held{}; }, op);
+  Operator plain = all_operators()[op.index()];
   const std::vector<Setting> defaults = all_settings(plain);
   std::vector<Setting> settings = all_settings(op);
   std::vector<Setting> changed;
@@ -89,8 +88,9 @@ std::vector<Setting> settings_of(Operator op) {
 }
 
 Operator make_operator(const std::string& name, const std::vector<Setting>& settings) {
-  std::optional<Operator> op = default_operator(name, static_cast<Operator*>(nullptr));
-  if (!op) fail("the operator '{}' is unknown; a newer Smidge may have it", name);
+  const auto plain = std::ranges::find(all_operators(), name, [](const Operator& one) { return name_of(one); });
+  if (plain == all_operators().end()) fail("the operator '{}' is unknown; a newer Smidge may have it", name);
+  Operator op = *plain;
   for (const Setting& setting : settings) {
     bool known = false;
     const auto set = [&](const char* field_name, auto& field) {
@@ -98,10 +98,10 @@ Operator make_operator(const std::string& name, const std::vector<Setting>& sett
       assign(field, setting);
       known = true;
     };
-    std::visit([&](auto& held) { held.fields(set); }, *op);
+    std::visit([&](auto& held) { held.fields(set); }, op);
     if (!known) fail("{} has no setting '{}'; a newer Smidge may have it", name, setting.name);
   }
-  return *op;
+  return op;
 }
 
 }  // namespace smidge

@@ -9,6 +9,7 @@
 
 #include "base/array.h"
 #include "graph/signal_operators.h"
+#include "nn/curves.h"
 
 namespace smidge {
 
@@ -153,8 +154,19 @@ struct LeakyRelu {
   void fields(auto&& visit) { visit("slope", slope); }
 };
 
-struct HardSwish : Plain {
+// A function of one value. Its `function()`, from runtime/nn/curves.h, is all that it needs at every word length.
+struct Curve : Plain {};
+
+struct HardSwish : Curve {
   static constexpr const char* kName = "hard_swish";
+  [[nodiscard]] nn::HardSwish function() const { return {}; }
+};
+
+struct Elu : Curve {
+  static constexpr const char* kName = "elu";
+  float alpha = 1;  // it tends to -alpha below zero
+  void fields(auto&& visit) { visit("alpha", alpha); }
+  [[nodiscard]] nn::Elu function() const { return {alpha}; }
 };
 
 // The same real numbers, in the output's own type, scale and zero point.
@@ -240,7 +252,7 @@ struct Lstm : Recurrent {
 };
 
 using Operator = std::variant<Dense, Conv, MaxPool, AveragePool, Mean, BatchNorm, Scale, Detail, Dropout, Add, Subtract,
-                              Multiply, Clamp, LeakyRelu, HardSwish, Convert, Sigmoid, Tanh, Softmax, Argmax, Reshape,
+                              Multiply, Clamp, LeakyRelu, HardSwish, Elu, Convert, Sigmoid, Tanh, Softmax, Argmax, Reshape,
                               Rearrange, Pad, Concat, RootMeanSquare, Gru, Lstm, Fir, Biquads, MovingMeans, MeanBank,
                               Levels, Ratios, Fourier, LogBands, CosineTransform, Covariance>;
 
@@ -263,13 +275,16 @@ bool is(const Operator& op) {
 
 // Each output value depends on the input value at the same place alone.
 inline bool is_elementwise(const Operator& op) {
-  return is<BatchNorm, Scale, Dropout, Clamp, LeakyRelu, HardSwish, Convert, Sigmoid, Tanh>(op);
+  return is<BatchNorm, Scale, Dropout, Clamp, LeakyRelu, Curve, Convert, Sigmoid, Tanh>(op);
 }
 
 // The output is encoded as the inputs are.
 inline bool keeps_encoding(const Operator& op) {
   return is<MaxPool, AveragePool, Dropout, Reshape, Rearrange, Pad, Concat>(op);
 }
+
+// Its results lie within +-1, so an integer output has the one encoding that `fixed_encoding` gives.
+inline bool has_fixed_range(const Operator& op) { return is<Sigmoid, Tanh, Softmax>(op); }
 
 // It carries values from one row to the next in memory of its own.
 inline bool has_state(const Operator& op) { return is<Recurrent, Biquads, MovingMeans>(op); }
@@ -279,6 +294,9 @@ Limits* limits_of(Operator& op);
 inline const Limits* limits_of(const Operator& op) { return limits_of(const_cast<Operator&>(op)); }
 
 std::string name_of(const Operator& op);
+
+// One of each, with its default settings.
+const std::vector<Operator>& all_operators();
 
 // An operator's settings by name, leaving out those at their defaults.
 struct Setting {

@@ -135,11 +135,13 @@ class ShapeRules {
     return shape;
   }
 
-  // Functions of one value, and softmax.
+  // The rest must be known to keep their input's shape. One that was merely forgotten would overrun its output.
   template <class Op>
   requires(!std::is_base_of_v<Windowed, Op> && !std::is_base_of_v<Reduced, Op> &&
            !std::is_base_of_v<Broadcasting, Op>) Shape
   operator()(const Op& /*op*/) const {
+    if (!is_elementwise(node_.op) && !is<Softmax>(node_.op))
+      fail("{} needs a rule in graph/shapes.cpp, or a place in is_elementwise", Op::kName);
     return first_of(1);
   }
 

@@ -96,8 +96,7 @@ TensorId Builder::add(Operator op, std::vector<TensorId> operands, const std::op
   // Scales by channel would not follow their values through most operators.
   if (graph_.tensors[operands[0]].scales.size() > 1) fail("only weights may have a scale for each channel");
   const TensorId id = graph_.add_node(name_, std::move(op), std::move(operands));
-  Tensor& made = graph_.tensors[id];
-  if (encoding) made = {encoding->type, made.shape, encoding->scales, encoding->zero_point};
+  if (encoding) graph_.tensors[id].encode_like(*encoding);
   return folded(id);
 }
 

@@ -3,6 +3,7 @@
 #include <optional>
 #include <utility>
 
+#include "graph/encoding.h"
 #include "import/import.h"
 #include "passes/passes.h"
 
@@ -67,10 +68,9 @@ class Fuser {
   }
 
   TensorId append(const Node& like, Operator op, std::vector<TensorId> operands, const Tensor& encoding) {
-    const Tensor kept{encoding.type, {}, encoding.scales, encoding.zero_point};
-    Tensor& made = graph_.tensors[graph_.add_node(like.name, std::move(op), std::move(operands))];
-    made = {kept.type, made.shape, kept.scales, kept.zero_point};
-    return graph_.nodes.back().output;
+    const TensorId id = graph_.add_node(like.name, std::move(op), std::move(operands));
+    graph_.tensors[id].encode_like(encoding);
+    return id;
   }
 
   bool fuse(const Node& real) {
@@ -91,11 +91,10 @@ class Fuser {
     }
     // Some layers have no say in their output's encoding, and are followed by a conversion.
     const Tensor input = graph_.operand(node, 0);
-    const bool wide = input.type == Type::kInt16;
     std::optional<Tensor> fixed;
     if (keeps_encoding(node.op)) fixed = input;
-    if (is<Softmax>(node.op) || (wide && is<Sigmoid, Tanh>(node.op)))
-      fixed = {input.type, {}, {wide ? 0x1p-15F : 0x1p-8F}, wide ? 0 : INT8_MIN};
+    if (is<Softmax>(node.op) || (has_fixed_range(node.op) && input.type == Type::kInt16))
+      fixed = fixed_encoding(node.op, input.type);
     if (fixed && !fixed->is_encoded_like(output))
       node = {node.name, Convert{}, {append(node, node.op, node.inputs, *fixed)}, node.output};
     graph_.nodes.push_back(std::move(node));

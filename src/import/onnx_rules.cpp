@@ -128,6 +128,10 @@ Values clip(Source node) {
   return {node.builder.elementwise(Clamp{{{limit(1, "min", Limits().low), limit(2, "max", Limits().high)}}}, node[0])};
 }
 
+Values elu(Source node) {
+  return {node.builder.elementwise(Elu{{}, static_cast<float>(node.number("alpha", 1))}, node[0])};
+}
+
 Values hard_sigmoid(Source node) {
   return {node.builder.linear(node[0], node.number("alpha", 0.2), node.number("beta", 0.5), {0, 1})};
 }
@@ -208,6 +212,7 @@ const std::map<std::string, OnnxRule>& onnx_rules() {
          return Values{node.builder.elementwise(LeakyRelu{static_cast<float>(node.number("alpha", 0.01))}, node[0])};
        }},
       {"HardSwish", elementwise<HardSwish>},
+      {"Elu", elu},
       {"HardSigmoid", hard_sigmoid},
       {"Sigmoid", elementwise<Sigmoid>},
       {"Tanh", elementwise<Tanh>},

@@ -325,6 +325,7 @@ const std::map<std::string, TfliteRule>& tflite_rules() {
          return Values{node.builder.elementwise(LeakyRelu{required(node.op.options_as_LeakyRelu()).value()}, node[0])};
        }},
       {"HARD_SWISH", elementwise<HardSwish>},
+      {"ELU", elementwise<Elu>},
       {"LOGISTIC", elementwise<Sigmoid>},
       {"TANH", elementwise<Tanh>},
       {"SOFTMAX",

@@ -105,17 +105,11 @@ class Pruner {
   }
 
  private:
-  // A private copy, since another layer may share the constant.
-  Tensor& own(Node& node, size_t operand) {
-    node.inputs[operand] = graph_.add_tensor(graph_.operand(node, operand));
-    return graph_.tensors.back();
-  }
-
   void shrink(Shape& shape) const { shape.back() = shape.back() / channels_ * count_; }
 
   void prune_filters(Node& node) {
     for (const size_t operand : {1, 2}) {
-      Tensor& tensor = own(node, operand);
+      Tensor& tensor = graph_.own_operand(node, operand);
       keep_blocks(tensor.data, tensor.data.size() / channels_, kept_);
 
       if (tensor.scales.size() > 1) keep_blocks(tensor.scales, 1, kept_);
@@ -137,10 +131,10 @@ class Pruner {
       }
     }
     Node& consumer = graph_.nodes[path_.consumer];
-    Tensor& weights = own(consumer, 1);
+    Tensor& weights = graph_.own_operand(consumer, 1);
     keep_blocks(weights.data, 1, kept_);
     shrink(weights.shape);
-    Tensor& offsets = own(consumer, 2);
+    Tensor& offsets = graph_.own_operand(consumer, 2);
     offsets.data = from_doubles(offsets.type, bias);
   }
 

@@ -31,7 +31,7 @@ void split(Graph& graph, const Node& node, Conv op) {
         graph.add_node(name, op,
                        {graph.add_node(name, slice, {node.inputs[0]}), add_part(graph, node.inputs[1], group, groups),
                         add_part(graph, node.inputs[2], group, groups)}))];
-    made = {output.type, made.shape, output.scales, output.zero_point};
+    made.encode_like(output);
   }
   graph.add_concat(node.name, parts, static_cast<int>(output.shape.size()) - 1);
   graph.nodes.back().output = node.output;

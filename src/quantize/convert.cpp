@@ -14,12 +14,11 @@ namespace {
 
 // Its output may hold values that its first operand never does.
 bool merges(const Operator& op) { return is<Concat>(op) || (is<Pad>(op) && as<Pad>(op)->value != 0); }
-bool has_fixed_range(const Operator& op) { return is<Sigmoid, Tanh, Softmax>(op); }
 
 bool keeps_real_constants(const Operator& op) { return is<Scale, Detail, Recurrent>(op); }
 
 // For int16 or int32 values within +-1.
-float finest_step(Type type) { return type == Type::kInt32 ? 0x1p-30F : 0x1p-15F; }
+float finest_step(Type type) { return fixed_encoding(Tanh{}, type).scale(); }
 
 // Half of int32's range, so that tuned kernels may double a sum.
 constexpr double kSumRoom = 0x1p30 - 1;
@@ -77,19 +76,16 @@ class Converter {
     Tensor& output = graph_.tensors[node.output];
     if (!is_float(output.type)) return;
     if (keeps_encoding(node.op)) {
-      output = {input.type, output.shape, input.scales, input.zero_point};
+      output.encode_like(input);
     } else if (has_fixed_range(node.op)) {
-      const bool is_signed = is<Tanh>(node.op);
-      output = input.type != Type::kInt8
-                   ? Tensor{input.type, output.shape, {finest_step(input.type)}}
-                   : Tensor{input.type, output.shape, {is_signed ? 0x1p-7F : 0x1p-8F}, is_signed ? 0 : INT8_MIN};
+      output.encode_like(fixed_encoding(node.op, input.type));
     } else {
       choose_encoding(output, ranges_[node.output], type_of(node.output));
       if (is<Recurrent>(node.op) && !is_merged_[node.output])
         output.scales[0] = std::max(output.scale(), finest_step(wide_type_));  // its state's own
       // Steps far finer than the operands' show nothing more, and would put the multipliers out of range.
       for (const TensorId id : node.inputs) {
-        if (is<Add, Subtract, Clamp, LeakyRelu, HardSwish, Mean, RootMeanSquare>(node.op) && !is_merged_[node.output])
+        if (is<Add, Subtract, Clamp, LeakyRelu, Curve, Mean, RootMeanSquare>(node.op) && !is_merged_[node.output])
           output.scales[0] = std::max(output.scale(), graph_.tensors[id].scale() / 4096);
       }
     }
@@ -224,7 +220,7 @@ std::vector<TensorId> width_leaders(const Graph& graph) {
     return id;
   };
   for (const Node& node : graph.nodes) {
-    if (!keeps_encoding(node.op) && !has_fixed_range(node.op) && !is<HardSwish>(node.op)) continue;
+    if (!keeps_encoding(node.op) && !has_fixed_range(node.op) && !is<Curve>(node.op)) continue;
     for (const TensorId id : node.inputs) {
       if (graph.tensors[id].is_constant()) continue;
       const TensorId first = leader_of(id);

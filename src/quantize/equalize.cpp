@@ -62,11 +62,7 @@ class Equalizer {
     }
   }
 
-  // A private copy, since another layer may share the constant.
-  std::span<float> own_values(Node& node, size_t operand) {
-    node.inputs[operand] = graph_.add_tensor(graph_.operand(node, operand));
-    return edit_as<float>(graph_.tensors.back().data);
-  }
+  std::span<float> own_values(Node& node, size_t operand) { return edit_as<float>(graph_.own_operand(node, operand).data); }
 
   [[nodiscard]] size_t channel_of_weight(const Node& consumer, size_t index, size_t channels) const {
     const Tensor& weights = graph_.operand(consumer, 1);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "graph/encoding.h"
 #include "train/architecture.h"
 
 namespace smidge {
@@ -162,9 +163,7 @@ void RandomLayers::add_function(Type type) {
   const Operator& op = ops[random_.below(ops.size())];
   Tensor& result = finish(op, {graph_.add_input(input)});
   if (is<Clamp>(op)) result = activation(type, result.shape);
-  if (is<Clamp, Argmax>(op) || is_float(type)) return;
-  result.scales = {type == Type::kInt16 ? 0x1p-15F : (is<Tanh>(op) ? 0x1p-7F : 0x1p-8F)};
-  result.zero_point = type == Type::kInt16 || is<Tanh>(op) ? 0 : -128;
+  if (has_fixed_range(op) && !is_float(type)) result.encode_like(fixed_encoding(op, type));
 }
 
 void RandomLayers::add_typical_convolution(const Shape& input, int filters, int kernel, bool depthwise) {

@@ -53,9 +53,6 @@ class RandomLayers {
 // cases. Every operator can occur. A quarter take a stream, and a fifth are the quantizer's work.
 Model random_model(uint64_t seed);
 
-// One of each, with its default settings.
-std::vector<Operator> all_operators();
-
 // Five cases. Two of an integer graph's are near the ends of the range, which gives the largest sums.
 Bytes hard_cases(const Graph& graph);
 

@@ -19,11 +19,10 @@ class RandomModel : RandomLayers {
 
   Model make() {
     add_inputs();
-    const std::vector<Operator> any = all_operators();
     // These have tuned kernels, or make branches meet.
     const std::vector<Operator> common = {Conv{}, Conv{}, Conv{}, Dense{}, MaxPool{}, Add{}, Concat{}};
     for (const size_t count = random_.between(3, 5); graph_.nodes.size() < count;) {
-      const Operator op = one_of(one_in(4) ? common : any);
+      const Operator op = one_of(one_in(4) ? common : all_operators());
       for (int trial = 0; trial < 4 && !kept([&] { add_layer(op); }); ++trial) continue;
     }
     if (is_stream_) add_classifier();
@@ -119,10 +118,7 @@ class RandomModel : RandomLayers {
     if (is<Clamp>(op) && one_in(2)) return;  // so that it can be fused
     result = encoded(type, result.shape);
     if (is<Recurrent>(op)) result.scales[0] /= 6;
-    if (!is<Sigmoid, Tanh, Softmax>(op)) return;
-    const bool is_offset = type == Type::kInt8 && !is<Tanh>(op);
-    result.scales = {std::ldexp(1.0F, (is_offset ? 0 : 1) - 8 * size_of(type))};
-    result.zero_point = is_offset ? INT8_MIN : 0;
+    if (has_fixed_range(op)) result.encode_like(fixed_encoding(op, type));
   }
 
   void add_filters(Operator op) {
@@ -217,7 +213,7 @@ class RandomModel : RandomLayers {
     // A branch of its own, since few activations are encoded alike by chance.
     if (one_in(2) && size_of(in_.type) <= 2 && op.axis + 1 == std::ssize(in_.shape)) {
       Tensor& branch = add_weighted(Dense{}, input_, {pick({1, 3, 4}), in_.channels()}, false);
-      branch = {in_.type, branch.shape, in_.scales, in_.zero_point};
+      branch.encode_like(in_);
     }
     Tensor constant = in_;
     constant.shape[op.axis] = random_.between(1, 3);
@@ -328,10 +324,6 @@ class RandomModel : RandomLayers {
 };
 
 }  // namespace
-
-std::vector<Operator> all_operators() {
-  return []<class... Kinds>(const std::variant<Kinds...>&) { return std::vector<Operator>{Kinds{}...}; }(Operator());
-}
 
 Model random_model(uint64_t seed) {
   if (seed % 40 != 1) return RandomModel(seed).make();

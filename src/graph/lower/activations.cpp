@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "base/error.h"
-#include "graph/lower/rules.h"
+#include "graph/lower/curves.h"
 #include "nn/activation.h"
 #include "nn/softmax.h"
 
@@ -34,10 +34,11 @@ int input_radius(int integer_bits, const nn::Multiplier& multiplier) {
   return static_cast<int>(std::min(std::ldexp((1 << integer_bits) - 1, 31 - integer_bits - multiplier.shift), 1e6));
 }
 
-void expect_output(const Layer& layer, Type type, float scale, int zero_point) {
-  if (layer.output.type != type || std::abs(layer.output.scale() / scale - 1) > 1e-3 ||
-      layer.output.zero_point != zero_point) {
-    fail("its output must be {} with scale 1/{} and zero point {}", name_of(type), 1 / scale, zero_point);
+void expect_fixed_encoding(const Layer& layer) {
+  const Tensor fixed = fixed_encoding(layer.node.op, layer.input.type);
+  if (layer.output.type != fixed.type || std::abs(layer.output.scale() / fixed.scale() - 1) > 1e-3 ||
+      layer.output.zero_point != fixed.zero_point) {
+    fail("its output must be {} with scale 1/{} and zero point {}", name_of(fixed.type), 1 / fixed.scale(), fixed.zero_point);
   }
 }
 
@@ -64,7 +65,7 @@ Kernel saturating_int8(const Layer& layer, int bits, int zero_point, Curve curve
 
 nn::SigmoidInput sigmoid_input(const Layer& layer) {
   if (layer.input.type != Type::kInt16) fail_on_type(layer.input.type);
-  expect_output(layer, Type::kInt16, 0x1p-15F, 0);
+  expect_fixed_encoding(layer);
   double multiplier = layer.input.scale() * 12288.0;
   if (multiplier > INT16_MAX) fail("its input's scale of {:g} is too coarse", layer.input.scale());
   int shift = 0;
@@ -84,15 +85,15 @@ std::vector<uint16_t> sigmoid_table() {
   return table;
 }
 
-// 513 samples of a function with results in [-1, 1], for inputs scale * (q - zero_point) over all int16 q.
-std::vector<int16_t> interpolation_table(float scale, int zero_point, float (*function)(float)) {
+// 513 samples of a function in steps of `unit`, for inputs scale * (q - zero_point) over all int16 q.
+std::vector<int16_t> interpolation_table(float scale, int zero_point, const std::function<float(float)>& function,
+                                         float unit = 2.0F / 65535) {
   const float first = scale * static_cast<float>(INT16_MIN - zero_point);
   const float last = scale * static_cast<float>(INT16_MAX - zero_point);
   const float step = (last - first) / 512;
-  const float unit = 2.0F / 65535;
   const float steps_per_unit = 65536 / (unit * INT16_MAX - unit * INT16_MIN);
   const auto steps_at = [&](float input) { return function(input) * steps_per_unit; };
-  const auto stored = [](float value) { return static_cast<int16_t>(std::clamp<float>(value, INT16_MIN, INT16_MAX)); };
+  const auto stored = [](float value) { return static_cast<int16_t>(std::fmin(std::fmax(value, -32768.0F), 32767.0F)); };
   std::vector<int16_t> table;
   for (int i = 0; i < 512; ++i) {
     const float input = first + static_cast<float>(i) * step;
@@ -157,22 +158,23 @@ Kernel rule(const Layer& layer, const LeakyRelu& op) {
   });
 }
 
-Kernel rule(const Layer& layer, const HardSwish& /*op*/) {
-  const int count = layer.input.count();
-  if (layer.is_float())
-    return for_real(layer.output.type, [&]<class T>(T) {
-      return SMIDGE_KERNEL("nn/activation.h", hard_swish_float, count, In<T>{}, Out<T>{});
+Kernel tabulated_curve(const Layer& layer, const std::function<double(double)>& curve) {
+  const auto in_floats = [&](float input) { return static_cast<float>(curve(input)); };
+  const float scale = layer.input.scale();
+  if (layer.input.type == Type::kInt8) {
+    return tabulate(layer, [&](int value) {
+      const float steps = in_floats(scale * static_cast<float>(value)) * (1 / layer.output.scale());
+      return static_cast<int>(std::round(std::fmin(std::fmax(steps, -1e6F), 1e6F))) + layer.output.zero_point;
     });
-  if (layer.output.type != layer.input.type) fail_on_type(layer.output.type);
-  if (layer.input.type == Type::kInt8) return tabulate(layer, [&](int value) { return hard_swish_int8(layer, value); });
-  if (layer.input.type != Type::kInt16) fail_on_type(layer.input.type);
-  std::vector<int16_t> table;
-  for (int value = INT16_MIN; value <= INT16_MAX + 1; value += 128) {
-    const int result = nearest_result(
-        layer, [](double x) { return x * std::clamp(x + 3, 0.0, 6.0) / 6; }, value);
-    table.push_back(static_cast<int16_t>(std::clamp(result, INT16_MIN, INT16_MAX)));
   }
-  return SMIDGE_KERNEL("nn/activation.h", look_up_int16, count, In<int16_t>{}, table, Out<int16_t>{});
+  if (layer.input.type != Type::kInt16) fail_on_type(layer.input.type);
+  return SMIDGE_KERNEL("nn/activation.h", look_up_int16, layer.input.count(), In<int16_t>{},
+                       interpolation_table(scale, 0, in_floats, layer.output.scale()), Out<int16_t>{});
+}
+
+Kernel rule(const Layer& layer, const HardSwish& op) {
+  if (layer.input.type != Type::kInt8 || layer.output.type != Type::kInt8) return curve_rule(layer, op.function());
+  return tabulate(layer, [&](int value) { return hard_swish_int8(layer, value); });
 }
 
 Kernel rule(const Layer& layer, const Clamp& op) {
@@ -231,12 +233,12 @@ Kernel rule(const Layer& layer, const Softmax& op) {
   if (count > 4095) fail("a sum over {} classes can overflow; the limit is 4,095", count);
   const double step = static_cast<double>(op.beta) * layer.input.scale();
   if (layer.input.type == Type::kInt8) {
-    expect_output(layer, Type::kInt8, 0x1p-8F, INT8_MIN);
+    expect_fixed_encoding(layer);
     return SMIDGE_KERNEL("nn/softmax.h", softmax_int8, rows, count, In<int8_t>{}, exponential_table(step),
                          Out<int8_t>{});
   }
   if (layer.input.type != Type::kInt16) fail_on_type(layer.input.type);
-  expect_output(layer, Type::kInt16, 0x1p-15F, 0);
+  expect_fixed_encoding(layer);
   return SMIDGE_KERNEL(
       "nn/softmax.h", softmax_int16, rows, count, In<int16_t>{}, to_multiplier(step / (10.0 / 65535), 15),
       interpolation_table(10.0F / 65535, INT16_MAX, [](float x) { return std::exp(x); }),

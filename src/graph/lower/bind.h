@@ -23,6 +23,7 @@ std::string name_of_type(const std::type_info& type);
 template <class T>
 constexpr Type type_for() {
   if constexpr (std::is_same_v<T, float> || std::is_same_v<T, nn::Bounds>) return Type::kFloat32;
+  if constexpr (std::is_invocable_v<T, double>) return Type::kFloat32;  // a curve
   if constexpr (std::is_same_v<T, double>) return Type::kFloat64;
   if constexpr (std::is_same_v<T, int8_t>) return Type::kInt8;
   if constexpr (std::is_same_v<T, uint8_t>) return Type::kUint8;
@@ -51,7 +52,7 @@ inline Call::State describe(Call::State state) { return state; }
 template <class T>
 auto describe(const T& value) {
   if constexpr (std::is_class_v<T>) {
-    Call::Constant constant = describe(std::vector<T>{value});
+    Call::Constant constant = describe(std::vector<T>(std::is_empty_v<T> ? 0 : 1, value));
     constant.single = true;
     return constant;
   } else {

@@ -1,4 +1,5 @@
-// One rule for each operator. A rule checks types, derives the integer constants, and names the runtime function.
+// One rule for each operator but the curves, which share that of curves.h. A rule checks types, derives the integer
+// constants, and names the runtime function.
 #pragma once
 
 #include "graph/encoding.h"
