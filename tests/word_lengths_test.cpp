@@ -31,6 +31,15 @@ TEST(LongArithmetic, CurvesAreWithinAFewSteps) {
   }
 }
 
+TEST(Curves, GeluIsAsExactAsItsType) {
+  for (int step = -1280; step <= 1280; ++step) {
+    const double x = step / 128.0;
+    const double exact = x * std::erfc(-x / std::sqrt(2.0)) / 2;
+    EXPECT_NEAR(nn::Gelu{0}(x), exact, 1e-13);
+    EXPECT_NEAR(nn::Gelu{0}(static_cast<float>(x)), exact, 1e-6);
+  }
+}
+
 Graph with_every_trainable_layer() {
   return float_network({"detail", "conv 8 3 relu batchnorm", "depthwise 3 same tanh", "add 1 relu", "maxpool 2",
                         "avgpool 2", "gru 5", "lstm 6", "conv 6 1 sigmoid", "mean", "dense 8 softmax"},

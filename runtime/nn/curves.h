@@ -22,6 +22,17 @@ struct Elu {
   }
 };
 
+struct Gelu {
+  float uses_tanh;  // 1 for the approximation that some models are trained with
+
+  template <class Real>
+  SMIDGE_INLINE Real operator()(Real x) const {
+    if (uses_tanh != 0) return x * sigmoid(x * (Real(1.5957691216057308) + Real(0.07135481627260025) * x * x));
+    const Real tail = normal_tail(x < 0 ? -x : x);
+    return x * (x < 0 ? tail : 1 - tail);
+  }
+};
+
 template <class Curve, class Real>
 SMIDGE_INLINE void curve_float(int32_t count, const Real* input, const Curve& curve, Real* output) {
   for (int32_t i = 0; i < count; ++i) output[i] = curve(input[i]);

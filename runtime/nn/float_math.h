@@ -28,6 +28,26 @@ SMIDGE_INLINE double exponential(double x) {
   return series * __builtin_bit_cast(double, int64_t{biased_exponent} << 52);
 }
 
+// The chance that a standard normal value exceeds x, for x from 0 up, to about 1e-7. Abramowitz and Stegun, 26.2.17.
+SMIDGE_INLINE float normal_tail(float x) {
+  if (x > 8.5F) return 0;
+  const float t = 1 / (1 + 0.2316419F * x);
+  const float series = 0.319381530F + t * (-0.356563782F + t * (1.781477937F + t * (-1.821255978F + t * 1.330274429F)));
+  return 0.39894228F * exponential(-x * x / 2) * t * series;
+}
+
+// The same to about 1e-15, by their series 26.2.11.
+SMIDGE_INLINE double normal_tail(double x) {
+  if (x > 8.5) return 0;
+  double sum = 0;
+  double term = x;
+  for (int32_t odd = 3; term > 1e-17 * sum; odd += 2) {
+    sum += term;
+    term *= x * x / odd;
+  }
+  return 0.5 - 0.3989422804014327 * exponential(-x * x / 2) * sum;
+}
+
 // Real is float or double.
 template <class Real>
 SMIDGE_INLINE Real sigmoid(Real x) {

@@ -155,18 +155,25 @@ struct LeakyRelu {
 };
 
 // A function of one value. Its `function()`, from runtime/nn/curves.h, is all that it needs at every word length.
-struct Curve : Plain {};
+struct Curved : Plain {};
 
-struct HardSwish : Curve {
+struct HardSwish : Curved {
   static constexpr const char* kName = "hard_swish";
   [[nodiscard]] nn::HardSwish function() const { return {}; }
 };
 
-struct Elu : Curve {
+struct Elu : Curved {
   static constexpr const char* kName = "elu";
   float alpha = 1;  // it tends to -alpha below zero
   void fields(auto&& visit) { visit("alpha", alpha); }
   [[nodiscard]] nn::Elu function() const { return {alpha}; }
+};
+
+struct Gelu : Curved {
+  static constexpr const char* kName = "gelu";
+  int uses_tanh = 0;
+  void fields(auto&& visit) { visit("uses_tanh", uses_tanh); }
+  [[nodiscard]] nn::Gelu function() const { return {uses_tanh != 0 ? 1.0F : 0.0F}; }
 };
 
 // The same real numbers, in the output's own type, scale and zero point.
@@ -252,9 +259,9 @@ struct Lstm : Recurrent {
 };
 
 using Operator = std::variant<Dense, Conv, MaxPool, AveragePool, Mean, BatchNorm, Scale, Detail, Dropout, Add, Subtract,
-                              Multiply, Clamp, LeakyRelu, HardSwish, Elu, Convert, Sigmoid, Tanh, Softmax, Argmax, Reshape,
-                              Rearrange, Pad, Concat, RootMeanSquare, Gru, Lstm, Fir, Biquads, MovingMeans, MeanBank,
-                              Levels, Ratios, Fourier, LogBands, CosineTransform, Covariance>;
+                              Multiply, Clamp, LeakyRelu, HardSwish, Elu, Gelu, Convert, Sigmoid, Tanh, Softmax, Argmax,
+                              Reshape, Rearrange, Pad, Concat, RootMeanSquare, Gru, Lstm, Fir, Biquads, MovingMeans,
+                              MeanBank, Levels, Ratios, Fourier, LogBands, CosineTransform, Covariance>;
 
 // The operator as its base or its own type T, or null if it is something else.
 template <class T, class AnyOperator>
@@ -275,7 +282,7 @@ bool is(const Operator& op) {
 
 // Each output value depends on the input value at the same place alone.
 inline bool is_elementwise(const Operator& op) {
-  return is<BatchNorm, Scale, Dropout, Clamp, LeakyRelu, Curve, Convert, Sigmoid, Tanh>(op);
+  return is<BatchNorm, Scale, Dropout, Clamp, LeakyRelu, Curved, Convert, Sigmoid, Tanh>(op);
 }
 
 // The output is encoded as the inputs are.

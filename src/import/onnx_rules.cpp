@@ -132,6 +132,10 @@ Values elu(Source node) {
   return {node.builder.elementwise(Elu{{}, static_cast<float>(node.number("alpha", 1))}, node[0])};
 }
 
+Values gelu(Source node) {
+  return {node.builder.elementwise(Gelu{{}, node.text("approximate", "none") == "tanh" ? 1 : 0}, node[0])};
+}
+
 Values hard_sigmoid(Source node) {
   return {node.builder.linear(node[0], node.number("alpha", 0.2), node.number("beta", 0.5), {0, 1})};
 }
@@ -213,6 +217,7 @@ const std::map<std::string, OnnxRule>& onnx_rules() {
        }},
       {"HardSwish", elementwise<HardSwish>},
       {"Elu", elu},
+      {"Gelu", gelu},
       {"HardSigmoid", hard_sigmoid},
       {"Sigmoid", elementwise<Sigmoid>},
       {"Tanh", elementwise<Tanh>},

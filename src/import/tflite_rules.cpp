@@ -247,6 +247,11 @@ Values elementwise(Source node) {
   return {node.builder.elementwise(Op{}, node[0])};
 }
 
+Values gelu(Source node) {
+  const tflite::Approximating* options = node.op.options_as_Gelu();
+  return {node.builder.elementwise(Gelu{{}, options != nullptr && options->is_approximate() ? 1 : 0}, node[0])};
+}
+
 Values clamp(Source node, const Limits& limits) { return {node.builder.elementwise(Clamp{{limits}}, node[0])}; }
 
 template <class Op>
@@ -326,6 +331,7 @@ const std::map<std::string, TfliteRule>& tflite_rules() {
        }},
       {"HARD_SWISH", elementwise<HardSwish>},
       {"ELU", elementwise<Elu>},
+      {"GELU", gelu},
       {"LOGISTIC", elementwise<Sigmoid>},
       {"TANH", elementwise<Tanh>},
       {"SOFTMAX",

@@ -85,7 +85,7 @@ class Converter {
         output.scales[0] = std::max(output.scale(), finest_step(wide_type_));  // its state's own
       // Steps far finer than the operands' show nothing more, and would put the multipliers out of range.
       for (const TensorId id : node.inputs) {
-        if (is<Add, Subtract, Clamp, LeakyRelu, Curve, Mean, RootMeanSquare>(node.op) && !is_merged_[node.output])
+        if (is<Add, Subtract, Clamp, LeakyRelu, Curved, Mean, RootMeanSquare>(node.op) && !is_merged_[node.output])
           output.scales[0] = std::max(output.scale(), graph_.tensors[id].scale() / 4096);
       }
     }
@@ -220,7 +220,7 @@ std::vector<TensorId> width_leaders(const Graph& graph) {
     return id;
   };
   for (const Node& node : graph.nodes) {
-    if (!keeps_encoding(node.op) && !has_fixed_range(node.op) && !is<Curve>(node.op)) continue;
+    if (!keeps_encoding(node.op) && !has_fixed_range(node.op) && !is<Curved>(node.op)) continue;
     for (const TensorId id : node.inputs) {
       if (graph.tensors[id].is_constant()) continue;
       const TensorId first = leader_of(id);

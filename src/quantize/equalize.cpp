@@ -62,7 +62,9 @@ class Equalizer {
     }
   }
 
-  std::span<float> own_values(Node& node, size_t operand) { return edit_as<float>(graph_.own_operand(node, operand).data); }
+  std::span<float> own_values(Node& node, size_t operand) {
+    return edit_as<float>(graph_.own_operand(node, operand).data);
+  }
 
   [[nodiscard]] size_t channel_of_weight(const Node& consumer, size_t index, size_t channels) const {
     const Tensor& weights = graph_.operand(consumer, 1);

@@ -112,8 +112,8 @@ def quantize(converter: tf.lite.TFLiteConverter, form: str, samples: list[list[n
     return converter.convert()
 
 
-def save(stem: pathlib.Path, content: bytes, samples: list[list[np.ndarray]]) -> None:
-    reference = tf.lite.experimental.OpResolverType.BUILTIN_REF
+def save(stem: pathlib.Path, content: bytes, samples: list[list[np.ndarray]], kernels: str = "BUILTIN_REF") -> None:
+    reference = tf.lite.experimental.OpResolverType[kernels]
     interpreter = tf.lite.Interpreter(model_content=content, experimental_op_resolver_type=reference)
     interpreter.allocate_tensors()
     arrays: dict[str, list[np.ndarray]] = {}

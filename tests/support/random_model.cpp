@@ -228,6 +228,10 @@ class RandomModel : RandomLayers {
     op.slope = real(-0.3, 0.6);
     return {};
   }
+  Operands draw(Gelu& op) {
+    op.uses_tanh = pick({0, 1});
+    return {};
+  }
   Operands draw(Softmax& op) {
     op.beta = real(0.2, 2);
     return {};

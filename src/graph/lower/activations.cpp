@@ -38,7 +38,8 @@ void expect_fixed_encoding(const Layer& layer) {
   const Tensor fixed = fixed_encoding(layer.node.op, layer.input.type);
   if (layer.output.type != fixed.type || std::abs(layer.output.scale() / fixed.scale() - 1) > 1e-3 ||
       layer.output.zero_point != fixed.zero_point) {
-    fail("its output must be {} with scale 1/{} and zero point {}", name_of(fixed.type), 1 / fixed.scale(), fixed.zero_point);
+    fail("its output must be {} with scale 1/{} and zero point {}", name_of(fixed.type), 1 / fixed.scale(),
+         fixed.zero_point);
   }
 }
 
@@ -93,7 +94,9 @@ std::vector<int16_t> interpolation_table(float scale, int zero_point, const std:
   const float step = (last - first) / 512;
   const float steps_per_unit = 65536 / (unit * INT16_MAX - unit * INT16_MIN);
   const auto steps_at = [&](float input) { return function(input) * steps_per_unit; };
-  const auto stored = [](float value) { return static_cast<int16_t>(std::fmin(std::fmax(value, -32768.0F), 32767.0F)); };
+  const auto stored = [](float value) {
+    return static_cast<int16_t>(std::fmin(std::fmax(value, -32768.0F), 32767.0F));
+  };
   std::vector<int16_t> table;
   for (int i = 0; i < 512; ++i) {
     const float input = first + static_cast<float>(i) * step;

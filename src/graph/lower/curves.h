@@ -24,7 +24,7 @@ Kernel curve_rule(const Layer& layer, const Function& curve) {
                        layer.output.scale(), Out<int32_t>{});
 }
 
-template <std::derived_from<Curve> Op>
+template <std::derived_from<Curved> Op>
 Kernel rule(const Layer& layer, const Op& op) {
   return curve_rule(layer, op.function());
 }
