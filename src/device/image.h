@@ -1,4 +1,4 @@
-// Cross-compiles firmware, with the few probe functions through which the emulator drives it.
+// Cross-compiles firmware, and links it with its probes.
 #pragma once
 
 #include <map>
@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "compile/compile.h"
+#include "device/probes.h"
 
 namespace smidge {
 
@@ -22,15 +23,6 @@ std::string name_in_source(const std::string& symbol);
 
 // The model as an archive, compiled as it is for its figures, but with these flags too.
 std::string static_library(const Firmware& firmware, const std::vector<std::string>& flags);
-
-// What follows the model's name in the type and the functions of a form that takes a sample at a time.
-struct StreamNames {
-  std::string type = "stream";
-  std::string reset = "stream_reset";
-  std::string push = "push";
-  std::string output = "stream_output";
-  size_t output_bytes = 0;  // unless they are those of the model's output
-};
 
 class Image {
  public:

@@ -4,11 +4,10 @@
 
 #include <functional>
 #include <optional>
-#include <string>
 #include <vector>
 
 #include "data/dataset.h"
-#include "quantize/calibration.h"
+#include "quantize/errors.h"
 
 namespace smidge {
 
@@ -29,14 +28,6 @@ struct QuantizeSettings {
   bool for_unrolling = false;
 };
 
-// Signal-to-noise ratios of a layer's output against the float graph's, in dB.
-struct LayerError {
-  std::string name;
-  Type type;
-  double own_snr;    // when it is given exact inputs
-  double total_snr;  // with the errors of all the layers before it
-};
-
 struct Quantized {
   Graph graph;
   std::vector<LayerError> errors;  // none for floats
@@ -45,9 +36,6 @@ struct Quantized {
 };
 
 Quantized quantize(const Graph& graph, const Cases& cases, const QuantizeSettings& settings);
-
-// Of the worst output, in dB.
-double output_snr(const Graph& real, const Graph& integer, const Cases& cases);
 
 // The input of a model for these channels: their own counts if they are whole numbers, and otherwise steps of a power
 // of two. It is int16, or int32 if 16 bits cannot both hold the largest channel and resolve the smallest.
