@@ -82,6 +82,24 @@ SMIDGE_INLINE void multiply(const Loops& shape, const A* a, const B* b, const Mu
   });
 }
 
+template <class A, class B, class Out>
+SMIDGE_INLINE void prelu(const Loops& shape, const A* a, const B* slopes, const Multiplier& above,
+                         const Multiplication& below, Out* output) {
+  for_each_pair(shape, a, slopes, [&](int32_t stored, int32_t slope) {
+    const int32_t value = stored - below.zero_point_a;
+    *output++ = static_cast<Out>(
+        encode(value >= 0 ? rescale(value, above) : rescale(value * (slope - below.zero_point_b), below.multiplier),
+               below.encoding));
+  });
+}
+
+template <class Real>
+SMIDGE_INLINE void prelu_float(const Loops& shape, const Real* a, const Real* slopes, const Bounds& bounds,
+                               Real* output) {
+  for_each_pair(shape, a, slopes,
+                [&](Real value, Real slope) { *output++ = limit(value >= 0 ? value : value * slope, bounds); });
+}
+
 template <class Real>
 SMIDGE_INLINE void multiply_float(const Loops& shape, const Real* a, const Real* b, const Bounds& bounds,
                                   Real* output) {

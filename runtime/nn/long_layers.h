@@ -64,6 +64,13 @@ SMIDGE_INLINE void multiply_long(const Loops& shape, const int32_t* a, const int
   });
 }
 
+SMIDGE_INLINE void prelu_long(const Loops& shape, const int32_t* a, const int32_t* slopes, const Multiplier& above,
+                              const Multiplier& below, const Encoding& encoding, int32_t* output) {
+  for_each_pair(shape, a, slopes, [&](int64_t value, int64_t slope) {
+    *output++ = encode_long(value >= 0 ? rescale_long(value, above) : rescale_long(value * slope, below), encoding);
+  });
+}
+
 // Into Q30 and out of it.
 struct LongScales {
   Multiplier of_input;

@@ -4,18 +4,12 @@
 
 #include "base/error.h"
 #include "base/parallel.h"
-#include "base/text.h"
 
 namespace smidge {
 
 Executor::Executor(const Graph& graph, Using kernels) : graph_(&graph), buffers_(graph.tensors.size()) {
-  std::vector<TensorId> variables = graph.inputs;
-  for (const Node& node : graph.nodes) variables.push_back(node.output);
-  constexpr int64_t kMostBytes = int64_t{1} << 30;
-  if (const auto bytes = static_cast<int64_t>(bytes_of(graph, variables)); bytes > kMostBytes) {
-    fail("the model's tensors take {}; the limit is {}", format_bytes(bytes), format_bytes(kMostBytes));
-  }
-  for (const TensorId id : variables) buffers_[id].resize(graph.tensors[id].bytes() + kHostSlack);
+  check_activation_bytes(graph);
+  for (const TensorId id : graph.activations()) buffers_[id].resize(graph.tensors[id].bytes() + kHostSlack);
   std::vector<HostFunction> functions;
   for (const Node& node : graph.nodes) {
     HostFunction& function = functions.emplace_back(lower(graph, node).run);

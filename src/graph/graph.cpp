@@ -104,6 +104,12 @@ bool Graph::has_only_constants(const Node& node) const {
   return std::ranges::all_of(node.inputs, [&](TensorId id) { return tensors[id].is_constant(); });
 }
 
+std::vector<TensorId> Graph::activations() const {
+  std::vector<TensorId> ids = inputs;
+  for (const Node& node : nodes) ids.push_back(node.output);
+  return ids;
+}
+
 std::vector<int> Graph::use_counts() const {
   std::vector<int> uses(tensors.size());
   for (const Node& node : nodes) {
@@ -121,7 +127,8 @@ std::vector<int> Graph::producers() const {
 
 void check_graph(const Graph& graph) {
   if (graph.inputs.empty() || graph.outputs.empty()) fail("the graph needs an input and an output");
-  if (graph.nodes.size() > kMostNodes) fail("the graph has {} nodes; the limit is {}", graph.nodes.size(), kMostNodes);
+  if (graph.nodes.size() > kMostNodes)
+    fail("the graph has {} nodes; the limit is {}", with_commas(graph.nodes.size()), with_commas(kMostNodes));
   std::vector<bool> ready;
   for (const Tensor& tensor : graph.tensors) {
     check_tensor(tensor);
@@ -151,6 +158,15 @@ void check_graph(const Graph& graph) {
     });
   }
   std::ranges::for_each(graph.outputs, read);
+  check_activation_bytes(graph);
+}
+
+void check_activation_bytes(const Graph& graph) {
+  constexpr int64_t kMostBytes = int64_t{1} << 30;
+  int64_t bytes = 0;
+  for (const TensorId id : graph.activations()) bytes += graph.tensors[id].bytes();
+  if (bytes > kMostBytes)
+    fail("the model's tensors take {}; the limit is {}", format_bytes(bytes), format_bytes(kMostBytes));
 }
 
 int64_t multiplies_in(const Graph& graph, const Node& node) {

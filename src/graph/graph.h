@@ -84,6 +84,9 @@ struct Graph {
 
   [[nodiscard]] bool has_only_constants(const Node& node) const;
 
+  // The inputs, then each node's output.
+  [[nodiscard]] std::vector<TensorId> activations() const;
+
   // For each tensor: how many operands and graph outputs name it, and the index of the node that makes it, or -1.
   [[nodiscard]] std::vector<int> use_counts() const;
   [[nodiscard]] std::vector<int> producers() const;
@@ -91,6 +94,8 @@ struct Graph {
 
 // Fails unless every index, shape and size in the graph is consistent and within the limits above.
 void check_graph(const Graph& graph);
+// The part of that which bounds the host's memory, since it keeps every activation.
+void check_activation_bytes(const Graph& graph);
 
 int64_t multiplies_in(const Graph& graph, const Node& node);
 // Its multiplies, or the values that it visits.

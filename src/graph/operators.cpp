@@ -41,6 +41,12 @@ std::vector<Setting> all_settings(Operator& op) {
   return settings;
 }
 
+// Not a lambda, which is constexpr: GCC 12 would try it at compile time, in memory that doubles with each kind.
+template <class... Kinds>
+std::vector<Operator> one_of_each(const std::variant<Kinds...>& /*kinds*/) {
+  return {Kinds{}...};
+}
+
 }  // namespace
 
 void Slide::check() const {
@@ -70,9 +76,7 @@ std::string name_of(const Operator& op) {
 }
 
 const std::vector<Operator>& all_operators() {
-  static const std::vector<Operator> all = []<class... Kinds>(const std::variant<Kinds...>&) {
-    return std::vector<Operator>{Kinds{}...};
-  }(Operator());
+  static const std::vector<Operator> all = one_of_each(Operator());
   return all;
 }
 

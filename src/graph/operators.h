@@ -143,6 +143,11 @@ struct Multiply : Broadcasting {
   static constexpr const char* kName = "multiply";
 };
 
+// a where that is not negative, and elsewhere a times the slope b.
+struct Prelu : Broadcasting {
+  static constexpr const char* kName = "prelu";
+};
+
 // ReLU, ReLU6 and their kin.
 struct Clamp : Limited {
   static constexpr const char* kName = "clamp";
@@ -259,9 +264,9 @@ struct Lstm : Recurrent {
 };
 
 using Operator = std::variant<Dense, Conv, MaxPool, AveragePool, Mean, BatchNorm, Scale, Detail, Dropout, Add, Subtract,
-                              Multiply, Clamp, LeakyRelu, HardSwish, Elu, Gelu, Convert, Sigmoid, Tanh, Softmax, Argmax,
-                              Reshape, Rearrange, Pad, Concat, RootMeanSquare, Gru, Lstm, Fir, Biquads, MovingMeans,
-                              MeanBank, Levels, Ratios, Fourier, LogBands, CosineTransform, Covariance>;
+                              Multiply, Prelu, Clamp, LeakyRelu, HardSwish, Elu, Gelu, Convert, Sigmoid, Tanh, Softmax,
+                              Argmax, Reshape, Rearrange, Pad, Concat, RootMeanSquare, Gru, Lstm, Fir, Biquads,
+                              MovingMeans, MeanBank, Levels, Ratios, Fourier, LogBands, CosineTransform, Covariance>;
 
 // The operator as its base or its own type T, or null if it is something else.
 template <class T, class AnyOperator>

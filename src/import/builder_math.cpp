@@ -62,7 +62,7 @@ Value Builder::arithmetic(const Operator& op, const Value& a, const Value& b) {
   if (!is_real(a) && tensor(a).scales.empty() && is_constant(a) && is_constant(b)) {
     if (is<Add>(op)) return fold(a, b, [](double x, double y) { return x + y; });
     if (is<Subtract>(op)) return fold(a, b, [](double x, double y) { return x - y; });
-    return fold(a, b, [](double x, double y) { return x * y; });
+    if (is<Multiply>(op)) return fold(a, b, [](double x, double y) { return x * y; });
   }
   const Shape shape = broadcast_shape(a.shape, b.shape);
   const auto raised = [&](const Value& value) { return unsqueeze(value, in_order(shape.size() - value.shape.size())); };

@@ -119,7 +119,7 @@ class Algebra {
       } else if (is<Sigmoid, Tanh>(node.op)) {
         results[i] = new_atom({is<Tanh>(node.op) ? Atom::Kind::kTanh : Atom::Kind::kSigmoid, value(node.inputs[0])[i]});
       } else {
-        expect(is<Broadcasting>(node.op));
+        expect(is<Add, Subtract, Multiply>(node.op));
         const auto operand = [&](size_t index) -> const Formula& {
           const std::vector<int> strides = broadcast_strides(graph_.operand(node, index).shape, shape.size());
           return value(node.inputs[index])[passes::strided_index(shape, strides, i)];

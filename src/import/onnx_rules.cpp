@@ -215,6 +215,7 @@ const std::map<std::string, OnnxRule>& onnx_rules() {
        [](Source node) {
          return Values{node.builder.elementwise(LeakyRelu{static_cast<float>(node.number("alpha", 0.01))}, node[0])};
        }},
+      {"PRelu", arithmetic<Prelu>},
       {"HardSwish", elementwise<HardSwish>},
       {"Elu", elu},
       {"Gelu", gelu},

@@ -329,6 +329,7 @@ const std::map<std::string, TfliteRule>& tflite_rules() {
        [](Source node) {
          return Values{node.builder.elementwise(LeakyRelu{required(node.op.options_as_LeakyRelu()).value()}, node[0])};
        }},
+      {"PRELU", [](Source node) { return arithmetic<Prelu>(node, nullptr); }},
       {"HARD_SWISH", elementwise<HardSwish>},
       {"ELU", elementwise<Elu>},
       {"GELU", gelu},

@@ -4,7 +4,7 @@ namespace smidge::passes {
 
 void find_scales(Graph& graph) {
   for (Node& node : graph.nodes) {
-    if (!is<Broadcasting>(node.op) || graph.result(node).type != Type::kFloat32) continue;
+    if (!is<Add, Subtract, Multiply>(node.op) || graph.result(node).type != Type::kFloat32) continue;
     const size_t fixed = graph.operand(node, 1).is_constant() ? 1 : 0;
     const Tensor constant = graph.operand(node, fixed);
     const int channels = graph.result(node).channels();

@@ -1,6 +1,7 @@
 #include "quantize/calibration.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "base/error.h"
@@ -25,11 +26,15 @@ class Histogram {
   }
 
   void choose_clipping(Observed& observed) const {
+    std::vector<int> filled;  // a small tensor leaves most bins empty
+    for (int bin = 0; bin < std::ssize(counts_); ++bin) {
+      if (counts_[bin] > 0) filled.push_back(bin);
+    }
     double low = low_;
     double high = high_;
     for (int round = 0; round < 2 && !counts_.empty(); ++round) {
-      high = best_end(high_, [&](double end) { return error(low, end); });
-      low = best_end(low_, [&](double end) { return error(end, high); });
+      high = best_end(high_, [&](double end) { return error(filled, low, end); });
+      low = best_end(low_, [&](double end) { return error(filled, end, high); });
     }
     observed.clipped_low = static_cast<float>(low);
     observed.clipped_high = static_cast<float>(high);
@@ -38,17 +43,18 @@ class Histogram {
  private:
   template <class ErrorAt>
   static double best_end(double extreme, ErrorAt error_at) {
-    std::vector<double> ends(24);
-    for (size_t i = 0; i < ends.size(); ++i) ends[i] = extreme * std::pow(0.93, i);
-    return std::ranges::min(ends, {}, error_at);
+    const auto end_at = [&](int step) { return extreme * std::pow(0.93, step); };
+    std::array<double, 24> errors{};
+    for (int step = 0; step < std::ssize(errors); ++step) errors[step] = error_at(end_at(step));
+    return end_at(static_cast<int>(std::ranges::min_element(errors) - errors.begin()));
   }
 
   // Rounding errors tend to cancel in later sums and clipping errors do not, so clipping counts several times over.
-  [[nodiscard]] double error(double low, double high) const {
+  [[nodiscard]] double error(const std::vector<int>& bins, double low, double high) const {
     constexpr double kClippingWeight = 4;
     const double rounding = std::pow((high - low) / 255, 2) / 12;
     double total = 0;
-    for (int bin = 0; bin < kBins; ++bin) {
+    for (const int bin : bins) {
       const double beyond = std::max({low - (low_ + bin * width_), low_ + (bin + 1) * width_ - high, 0.0});
       total += static_cast<double>(counts_[bin]) * (rounding + kClippingWeight * beyond * beyond);
     }

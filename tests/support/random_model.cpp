@@ -71,12 +71,6 @@ class RandomModel : RandomLayers {
     return tensor;
   }
 
-  std::vector<TensorId> activations() const {
-    std::vector<TensorId> ids = graph_.inputs;
-    for (const Node& node : graph_.nodes) ids.push_back(node.output);
-    return ids;
-  }
-
   bool kept(const std::function<void()>& add) {
     const Graph before = graph_;
     try {
@@ -99,7 +93,7 @@ class RandomModel : RandomLayers {
   }
 
   void add_layer(Operator op) {
-    const std::vector<TensorId> ids = activations();
+    const std::vector<TensorId> ids = graph_.activations();
     input_ = one_in(is_stream_ ? 8 : 3) ? one_of(ids) : ids.back();
     in_ = graph_.tensors[input_];
     if (in_.shape.empty() || (starts_real_ && is<Convert, Argmax>(op))) fail("no such layer");
@@ -148,7 +142,7 @@ class RandomModel : RandomLayers {
 
   // Another activation of a shape that `suits`, or a constant of the given shape.
   TensorId partner(const std::function<bool(const Tensor&)>& suits, Tensor constant) {
-    std::vector<TensorId> ids = activations();
+    std::vector<TensorId> ids = graph_.activations();
     std::erase_if(ids, [&](TensorId id) { return !suits(graph_.tensors[id]); });
     if (ids.size() > 1) std::erase(ids, input_);
     if (ids[0] != input_ || one_in(3)) return one_of(ids);
@@ -295,7 +289,7 @@ class RandomModel : RandomLayers {
 
   void add_classifier() {
     const auto add = [&] {
-      input_ = one_in(20) ? one_of(activations()) : graph_.nodes.back().output;
+      input_ = one_in(20) ? one_of(graph_.activations()) : graph_.nodes.back().output;
       input_ = graph_.add_node("flat", Reshape{{graph_.tensors[input_].count()}}, {input_});
       in_ = graph_.tensors[input_];
       add_filters(Dense{}, {3, in_.count()});

@@ -36,6 +36,12 @@ Kernel sum(const Layer& layer, float sign_of_b, const Limits& limits) {
   });
 }
 
+nn::Multiplication multiplication_of(const Layer& layer, const Limits& limits) {
+  const Tensor& b = layer.graph.operand(layer.node, 1);
+  return {layer.input.zero_point, b.zero_point, to_multiplier(layer.input.scale() * b.scale() / layer.output.scale()),
+          encoding_of(layer.output, limits)};
+}
+
 // output = (input * gain + offset) >> shift for one channel.
 struct FixedLine {
   int32_t gain;
@@ -147,12 +153,23 @@ Kernel rule(const Layer& layer, const Multiply& op) {
                            Out<T>{});
     });
   }
-  const Tensor& b = layer.graph.operand(layer.node, 1);
   return for_operand_types(layer, [&]<class A, class B, class Result>(A, B, Result) {
-    const nn::Multiplication by{layer.input.zero_point, b.zero_point,
-                                to_multiplier(layer.input.scale() * b.scale() / layer.output.scale()),
-                                encoding_of(layer.output, op.limits)};
-    return SMIDGE_KERNEL("nn/arithmetic.h", multiply, shape, In<A>{0}, In<B>{1}, by, Out<Result>{});
+    return SMIDGE_KERNEL("nn/arithmetic.h", multiply, shape, In<A>{0}, In<B>{1}, multiplication_of(layer, op.limits),
+                         Out<Result>{});
+  });
+}
+
+Kernel rule(const Layer& layer, const Prelu& op) {
+  const nn::Loops shape = broadcast_of(layer.graph, layer.node);
+  if (layer.is_float()) {
+    return for_real(layer.output.type, [&]<class T>(T) {
+      return SMIDGE_KERNEL("nn/arithmetic.h", prelu_float, shape, In<T>{0}, In<T>{1}, bounds_of(op.limits), Out<T>{});
+    });
+  }
+  return for_operand_types(layer, [&]<class A, class B, class Result>(A, B, Result) {
+    const nn::Multiplier above = to_multiplier(layer.input.scale() / layer.output.scale(), 30 - 8 * int{sizeof(A)});
+    return SMIDGE_KERNEL("nn/arithmetic.h", prelu, shape, In<A>{0}, In<B>{1}, above,
+                         multiplication_of(layer, op.limits), Out<Result>{});
   });
 }
 

@@ -49,6 +49,11 @@ class LongRules {
     return SMIDGE_LONG(multiply_long, broadcast_of(layer_.graph, layer_.node), operand(0), operand(1),
                        long_multiplier(ratio_ * tensor(1).scale()), encoding(op.limits), Result{});
   }
+  Kernel operator()(const Prelu& op) const {
+    return SMIDGE_LONG(prelu_long, broadcast_of(layer_.graph, layer_.node), operand(0), operand(1),
+                       long_multiplier(ratio_), long_multiplier(ratio_ * tensor(1).scale()), encoding(op.limits),
+                       Result{});
+  }
 
   Kernel operator()(const Clamp& op) const { return requantize(1, op.limits); }
   Kernel operator()(const LeakyRelu& op) const { return requantize(op.slope, {}); }

@@ -36,6 +36,7 @@ Kernel rule(const Layer& layer, const Detail& op);
 Kernel rule(const Layer& layer, const Add& op);
 Kernel rule(const Layer& layer, const Subtract& op);
 Kernel rule(const Layer& layer, const Multiply& op);
+Kernel rule(const Layer& layer, const Prelu& op);
 
 Kernel rule(const Layer& layer, const Clamp& op);
 Kernel rule(const Layer& layer, const LeakyRelu& op);
