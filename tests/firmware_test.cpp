@@ -177,6 +177,18 @@ RC_GTEST_PROP(MemoryPlanner, NeverLetsLiveBuffersClash, (uint64_t seed)) {
   }
 }
 
+TEST(RepeatedLayers, ShareTheirCodeButKeepTheirOwnWeightsAndCycles) {
+  const Model model = signal_model(std::vector<std::string>(20, "conv 8 1 relu"), 6, 8, 2);
+  EXPECT_THAT(compile(model, {{bare_core("m4")}}).files.at("model.cpp"), HasSubstr("  model_shared_0(operand0"));
+  for (const auto& [core, compiler] : {std::pair("m4", strict_gcc()), {"m0plus", strict_clang()}}) {
+    const std::vector<LayerCost> layers = verify(model, core, Goal::kBalanced, {compiler}).layers;
+    const LayerCost& own = layers[3];
+    const LayerCost& shared = layers[17];
+    EXPECT_NEAR(shared.cycles, own.cycles, own.cycles / 8) << core;
+    EXPECT_LT(shared.flash_bytes, own.flash_bytes) << core;
+  }
+}
+
 TEST(MemoryPlanner, KeepsThousandsOfLiveBuffersApartWithLittleWaste) {
   Random random(1);
   std::vector<Buffer> buffers(4000);

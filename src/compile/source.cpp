@@ -42,6 +42,31 @@ std::string initializer(const Array& values) {
   return (line_start > 0 ? "\n   " + text : text.substr(1));
 }
 
+constexpr const char* kTypeOf = "type of ";  // with a table's name, the key of its type among the names
+
+// A step with its tables as further parameters, so that the layers that differ only in those have the same text.
+struct SharedForm {
+  std::string text;
+  std::vector<std::string> arguments;
+};
+
+SharedForm shared_form(std::string parameters, std::string body, const std::string& table_prefix,
+                       const std::map<std::string, std::string>& names) {
+  std::vector<std::string> arguments;
+  for (const std::string& parameter : split(parameters, ","))
+    arguments.push_back(parameter.substr(parameter.rfind(' ') + 1));
+  for (size_t at = body.find(table_prefix); at != std::string::npos; at = body.find(table_prefix, at + 1)) {
+    const std::string table = body.substr(at, body.find_first_not_of("0123456789", at + table_prefix.size()) - at);
+    const auto type = names.find(kTypeOf + table);
+    if (type == names.end()) continue;
+    const std::string own = fmt::format("table{}", arguments.size());
+    parameters += fmt::format(", const {}* {}", type->second, own);
+    body.replace(at, table.size(), own);
+    arguments.push_back(table);
+  }
+  return {fmt::format("({}) {{\n  {}\n}}\n", parameters, body), arguments};
+}
+
 // It comes before the headers, because GCC inlines only between functions that are optimised alike.
 constexpr std::string_view kOptimization = R"(
 // The code is already as small as was asked for, so -Os would only slow it. No loop may become a call of memset.
@@ -137,6 +162,7 @@ std::string Source::constant(const Call::Constant& constant) {
         fmt::format("alignas({}) SMIDGE_SECTION(\".rodata.{}\") static const {} {}[] = {{{}}};\n",
                     std::max(4, size_of(constant.values.type)), name, type, name, initializer(constant.values));
     constant_bytes_ += std::ssize(constant.values.data);
+    names_[kTypeOf + name] = type;
   }
   return name;
 }
@@ -156,12 +182,20 @@ std::string Source::routine(const std::string& kind, const std::string& paramete
 
 std::string Source::step(const std::string& kind, const std::string& layer, const std::string& parameters,
                          const std::string& body) {
-  const std::string text = fmt::format("({}) {{  // {}\n  {}\n}}\n", parameters, c_string(layer), body);
-  const auto [name, is_new] = name_for(kind, text);
-  if (is_new) {
-    functions_ += fmt::format("\nSMIDGE_STEP SMIDGE_SECTION(\".text.{0}\")\nstatic void {0}{1}", name, text);
-  }
-  return name;
+  const auto function = [&](const std::string& own_kind, const std::string& text) {
+    const auto [name, is_new] = name_for(own_kind, text);
+    if (is_new)
+      functions_ += fmt::format("\nSMIDGE_STEP SMIDGE_SECTION(\".text.{0}\")\nstatic void {0}{1}", name, text);
+    return name;
+  };
+  // A copy of its own makes a layer a few cycles quicker, but each costs flash and 10 ms of the cross compiler.
+  constexpr int kMostCopies = 8;
+  const SharedForm form = shared_form(parameters, body, name_ + "_table_", names_);
+  const std::string own_body =
+      ++counts_[form.text] <= kMostCopies
+          ? body
+          : fmt::format("{}({});", function("shared", form.text), fmt::join(form.arguments, ", "));
+  return function(kind, fmt::format("({}) {{  // {}\n  {}\n}}\n", parameters, c_string(layer), own_body));
 }
 
 void Source::define(const std::string& result, const std::string& suffix, const std::string& parameters,
