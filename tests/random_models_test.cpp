@@ -150,7 +150,9 @@ class ModelBatch {
         next += std::ssize(drawn.expected[i]);
       }
     }
-    for (const Drawn* drawn : wrong) ADD_FAILURE() << drawn->name << " differs\n" << to_string(drawn->model.graph);
+    for (const Drawn* drawn : wrong)
+      ADD_FAILURE() << drawn->name << " differs on " << firmware_.board.core.name << "\n"
+                    << to_string(drawn->model.graph);
   }
 
  private:
@@ -159,7 +161,11 @@ class ModelBatch {
   std::string probe_;
 };
 
-TEST(RandomModels, GiveTheHostsBytesWithEachCoreCompilerAndOptimisation) {
+class RandomModelsBuiltBy : public testing::TestWithParam<std::tuple<std::string, std::string>> {};
+
+TEST_P(RandomModelsBuiltBy, GiveTheHostsBytesOnEachCore) {
+  const auto& [compiler, optimization] = GetParam();
+  const Toolchain toolchain{compiler == "gcc" ? strict_gcc() : strict_clang(), "-" + optimization};
   constexpr int kBatchSize = 40;
   const int first = number_in_environment("SMIDGE_FIRST_GRAPH", 0);
   const int end = first + number_in_environment("SMIDGE_GRAPHS", 4);
@@ -167,18 +173,16 @@ TEST(RandomModels, GiveTheHostsBytesWithEachCoreCompilerAndOptimisation) {
     std::vector<Drawn> models;
     while (seed < end && models.size() < kBatchSize) models.emplace_back(seed++);
     for (const char* core : {"m0plus", "m4"}) {
-      const ModelBatch batch(models, core);
-      for (const std::vector<std::string>& compiler : {strict_gcc(), strict_clang()}) {
-        for (const char* optimization : {"-O0", "-Os", "-O2"}) {
-          SCOPED_TRACE(
-              fmt::format("seeds {} to {}: {} {} {}", models[0].seed, seed - 1, core, compiler[0], optimization));
-          EXPECT_EQ(error_of([&] { batch.check({compiler, optimization}); }), "no error");
-        }
-      }
+      EXPECT_EQ(error_of([&] { ModelBatch(models, core).check(toolchain); }), "no error")
+          << "seeds " << models[0].seed << " to " << seed - 1 << " on " << core;
     }
     fmt::print(stderr, "Ran seeds {} to {}\n", first, seed - 1);
   }
 }
+
+INSTANTIATE_TEST_SUITE_P(Each, RandomModelsBuiltBy,
+                         testing::Combine(testing::Values("gcc", "clang"), testing::Values("O0", "Os", "O2")),
+                         [](const auto& each) { return std::get<0>(each.param) + "_" + std::get<1>(each.param); });
 
 // A new operator that takes more than one operand needs a `draw` in support/random_model.cpp.
 TEST(RandomModels, HoldEveryOperatorAndSurviveTheirFile) {

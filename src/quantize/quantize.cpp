@@ -24,6 +24,7 @@ class Quantizer {
         members_(graph.tensors.size()) {
     const std::vector<TensorId> leaders = width_leaders(graph);
     for (const TensorId id : graph.outputs) always_wide_[leaders[id]] = settings.wide_outputs;
+    if (settings.input && size_of(settings.input->type) > 1) always_wide_[leaders[graph.inputs[0]]] = true;
     for (int id = 0; id < std::ssize(leaders); ++id) {
       if (!graph.tensors[id].is_constant() && is_float(graph.tensors[id].type)) members_[leaders[id]].push_back(id);
       const bool fixed = always_wide_[id] || (settings.input && id == graph.inputs[0]);
