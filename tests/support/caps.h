@@ -1,0 +1,27 @@
+#pragma once
+
+#include "support/testing.h"
+
+#ifdef __has_feature
+#if __has_feature(address_sanitizer) || __has_feature(thread_sanitizer)
+#define SMIDGE_HAS_SHADOW_MEMORY
+#endif
+#elif defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define SMIDGE_HAS_SHADOW_MEMORY
+#endif
+
+namespace smidge {
+
+// What the real program says as it fails within 1.5 GB, which leaves room for many threads' stacks, and 5 s of CPU.
+// A sanitizer's shadow memory fits under no such cap, so there it runs without one.
+inline std::string refusal_under_caps(const std::vector<std::string>& arguments) {
+  std::vector<std::string> command = smidge_command(arguments);
+#ifndef SMIDGE_HAS_SHADOW_MEMORY
+  command.insert(command.begin(), {"prlimit", "--data=1500000000", "--cpu=5"});
+#endif
+  const Process::Result result = run_program(command);
+  EXPECT_EQ(result.status, 1) << result.output;  // the cap on time ends it by a signal
+  return result.output;
+}
+
+}  // namespace smidge
