@@ -57,6 +57,16 @@ TEST_F(ModelLimits, TooMuchWorkOrMemoryIsRefusedBeforeAnyIsSpent) {
   EXPECT_THAT(compiling(put_clamps(4, {8192, 8192})), HasSubstr("tensors take 1280.0 MB; the limit is 1024.0 MB"));
 }
 
+TEST_F(ModelLimits, TooManyWeightsForFirmwareAreRefusedBeforeItIsWritten) {
+  Graph graph;
+  const auto zeros = [&](const Shape& shape) {
+    return graph.add_tensor({.shape = shape, .data = Bytes(4 * element_count(shape))});
+  };
+  graph.outputs = {
+      graph.add_node("big", Dense{}, {graph.add_input({.shape = {4096}}), zeros({2048, 4096}), zeros({2048})})};
+  EXPECT_THAT(compiling(put("model.smidge", serialize_model({graph}))), HasSubstr("the limit for firmware is 32.0 MB"));
+}
+
 // Each of these entries takes two bytes in the file, and a hundred or more once it is parsed.
 TEST_F(ModelLimits, AnOnnxFileIsCountedBeforeItIsParsed) {
   const auto with_graph = [&](const std::string& graph) { return compiling(put("model.onnx", onnx_field(7, graph))); };

@@ -4,12 +4,29 @@
 #include <cctype>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "compile/directions.h"
 #include "compile/meter.h"
 #include "compile/retuning.h"
 #include "compile/stream.h"
 
 namespace smidge {
+namespace {
+
+// A compiler needs about 60 bytes of memory for each byte of a table.
+void check_constant_bytes(const Graph& graph) {
+  constexpr int64_t kMostBytes = int64_t{32} << 20;
+  int64_t bytes = 0;
+  for (const Tensor& tensor : graph.tensors) bytes += std::ssize(tensor.data);
+  if (bytes > kMostBytes) {
+    fail(
+        "the model's weights take {}, and the limit for firmware is {}. Use a smaller model, or --calibrate a float "
+        "one",
+        format_bytes(bytes), format_bytes(kMostBytes));
+  }
+}
+
+}  // namespace
 
 void check_firmware_name(const std::string& name) {
   const auto is_word_letter = [](unsigned char letter) { return std::isalnum(letter) != 0 || letter == '_'; };
@@ -27,6 +44,7 @@ Firmware compile(const Model& model, const CompileSettings& settings) {
   const std::string& name = settings.name;
   check_firmware_name(name);
   const Graph graph = simplify(model.graph, settings.observe);
+  check_constant_bytes(graph);
   Source source(name);
   const Retuning retuning(graph, model.signal, settings.target);
   const std::string memory = "state->memory.bytes";
