@@ -1,6 +1,7 @@
 // Builds a Kernel from a runtime function and its arguments.
 #pragma once
 
+#include <concepts>
 #include <type_traits>
 
 #include "graph/kernel.h"
@@ -20,10 +21,16 @@ using Operands = std::span<const std::byte* const>;
 
 std::string name_of_type(const std::type_info& type);
 
+// The result's type matters: an object that maps integers can be called with a double too.
+template <class T>
+constexpr bool kIsCurve = requires(const T& curve) {
+  { curve(0.0) } -> std::same_as<double>;
+};
+
 template <class T>
 constexpr Type type_for() {
   if constexpr (std::is_same_v<T, float> || std::is_same_v<T, nn::Bounds>) return Type::kFloat32;
-  if constexpr (std::is_invocable_v<T, double>) return Type::kFloat32;  // a curve
+  if constexpr (kIsCurve<T>) return Type::kFloat32;
   if constexpr (std::is_same_v<T, double>) return Type::kFloat64;
   if constexpr (std::is_same_v<T, int8_t>) return Type::kInt8;
   if constexpr (std::is_same_v<T, uint8_t>) return Type::kUint8;
