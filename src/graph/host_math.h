@@ -20,7 +20,7 @@ struct Finishing {
   const int32_t* right;
   nn::Encoding encoding;
   bool rounds_once;  // the mantissa then has 15 bits, in its top half
-  bool is_plain;     // int8 outputs, no left shift, and a ReLU
+  bool is_plain;     // int8 outputs, a shift to the right, a ReLU, and sums that fit 32 bits without their bias
   int output_size;   // bytes
 };
 
@@ -38,8 +38,9 @@ struct Layer {
 };
 
 struct HostMath {
-  // Whether `multiply_bytes` exists: four unsigned bytes of input by four signed ones of weights.
+  // Whether `multiply_bytes` has an instruction of its own. Without one it takes only a single pixel, or is null.
   bool has_byte_products;
+  // Four unsigned bytes of input by four signed ones of weights.
   void (*multiply_bytes)(const Layer& layer, const Finishing& finishing);
   // Two int16 values by two.
   void (*multiply_halves)(const Layer& layer, const Finishing& finishing);

@@ -1,7 +1,7 @@
 #include <utility>
 
 #include "graph/host_spectrum.h"
-#include "graph/simd/products.h"
+#include "graph/simd/vectors.h"
 
 namespace smidge::host::SMIDGE_ISA {
 namespace {
@@ -73,7 +73,7 @@ void log_bands(const BandsJob& job, const T* input, int16_t* output) {
     for (int i = 0; i < job.levels.count; ++i, band += signal::kBandHeading + band[1]) {
       Longs powers[2] = {};  // of the even lanes, and of the odd
       signal::for_each_part(band, bins, [&](Ints part) {
-        const auto odd = Ints(Longs(part) >> 32);
+        const Ints odd = odd_lanes(part);
         powers[0] += even_products(part, part);
         powers[1] += even_products(odd, odd);
       });
