@@ -1,5 +1,6 @@
 """Times librosa on what bench/features.cpp times: the log-mel spectrogram of 5 s, on one thread."""
 import os
+import time
 import timeit
 
 os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
@@ -16,4 +17,5 @@ for rate, bands, frame, hop in [(44100, 128, 2048, 512), (16000, 40, 512, 256)]:
         return librosa.power_to_db(filters @ power, top_db=None)
 
     log_mel()
-    print(f"{bands} bands at {rate} Hz: {1000 * min(timeit.repeat(log_mel, number=10, repeat=10)) / 10:.3f} ms")
+    seconds = min(timeit.repeat(log_mel, timer=time.process_time, number=10, repeat=30)) / 10
+    print(f"{bands} bands at {rate} Hz: {1000 * seconds:.3f} ms")

@@ -5,6 +5,7 @@ Usage: python inference_peer.py MODEL.tflite...
 
 import pathlib
 import sys
+import time
 import timeit
 
 import tensorflow as tf
@@ -12,5 +13,5 @@ import tensorflow as tf
 for name in sys.argv[1:]:
     interpreter = tf.lite.Interpreter(name, num_threads=1)
     interpreter.allocate_tensors()
-    seconds = min(timeit.repeat(interpreter.invoke, number=500, repeat=5)) / 500
+    seconds = min(timeit.repeat(interpreter.invoke, timer=time.process_time, number=50, repeat=30)) / 50
     print(f"{pathlib.Path(name).stem:26}{seconds * 1e6:10.1f}")
