@@ -80,8 +80,10 @@ struct ArrayMath {
   void (*affine)(int rows, int channels, const float* x, const float* gain, const float* offset, const float* z,
                  const float* z_gain, Range range, float* y);
 
-  // `winners` gets the offset in x of each largest value.
+  // `winners` gets the tap of each largest value, as its offset.
   void (*max_pool)(const Patches& patches, const float* x, float* y, int32_t* winners);
+  // It adds to dx if the windows `overlap`. Otherwise it overwrites the places that they cover.
+  void (*max_pool_backward)(const Patches& patches, const int32_t* winners, const float* dy, bool overlap, float* dx);
   // weights [taps, channels]. The backward pass adds to dx and dweights; either may be null.
   void (*depthwise)(const Patches& patches, const float* x, const float* weights, float* y);
   void (*depthwise_backward)(const Patches& patches, const float* x, const float* weights, const float* dy, float* dx,

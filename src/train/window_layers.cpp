@@ -101,9 +101,8 @@ class ProductLayer : public WindowLayer {
   }
 
   void backward(int batch) override {
-    math_.sum_rows(pixels(batch), filters_, y_.gradients, bias_.gradients);
-    constexpr int kChunk = 256;  // pixels, so that their gradients stay in the first cache
     for (int first = 0; first < pixels(batch); first += kChunk) {
+      const int count = std::min(kChunk, pixels(batch) - first);
       multiply_({.a = source_.values,
                  .a_rows = patch_.data(),
                  .a_columns = &starts_[first],
@@ -112,31 +111,41 @@ class ProductLayer : public WindowLayer {
                  .c = weights_.gradients,
                  .c_rows = weight_rows_.data(),
                  .rows = depth_,
-                 .depth = std::min(kChunk, pixels(batch) - first),
+                 .depth = count,
                  .columns = filters_,
                  .accumulate = first > 0});
+      math_.sum_rows(count, filters_, y_.gradients + output_rows_[first],
+                     first > 0 ? chunk_sums_.data() : bias_.gradients);
+      if (first > 0) math_.add_into(filters_, chunk_sums_.data(), bias_.gradients);
     }
     if (x_.gradients != nullptr) pass_back(batch);
   }
 
  private:
+  static constexpr int kChunk = 256;  // pixels, so that their gradients stay in the first cache
+
   void pass_back(int batch) {
     math_.transpose(depth_, filters_, weights_.values, by_filter_.data());
     const bool one_to_one =
         layout_.taps.size() == 1 && source_.count(batch) == static_cast<size_t>(pixels(batch)) * depth_;
-    if (!one_to_one) clear_gradients(batch);
-    for (int first = 0; first < depth_; first += run_) {
-      multiply_({.a = y_.gradients,
-                 .a_rows = output_rows_.data(),
-                 .a_columns = filter_columns_.data(),
-                 .b = &by_filter_[first],
-                 .b_stride = depth_,
-                 .c = source_.gradients + patch_[first],
-                 .c_rows = starts_.data(),
-                 .rows = pixels(batch),
-                 .depth = filters_,
-                 .columns = run_,
-                 .accumulate = !one_to_one});
+    // A few examples at a time, so that their gradients stay in the cache from one stretch of the patch to the next.
+    const int at_once = divide_up(kChunk, pixels(1));
+    for (int done = 0; done < batch; done += at_once) {
+      const int examples = std::min(at_once, batch - done);
+      if (!one_to_one) std::fill_n(source_.gradients + source_.count(done), source_.count(examples), 0.0F);
+      for (int first = 0; first < depth_; first += run_) {
+        multiply_({.a = y_.gradients,
+                   .a_rows = &output_rows_[pixels(done)],
+                   .a_columns = filter_columns_.data(),
+                   .b = &by_filter_[first],
+                   .b_stride = depth_,
+                   .c = source_.gradients + patch_[first],
+                   .c_rows = &starts_[pixels(done)],
+                   .rows = pixels(examples),
+                   .depth = filters_,
+                   .columns = run_,
+                   .accumulate = !one_to_one});
+      }
     }
     crop_gradients(batch);
   }
@@ -151,8 +160,8 @@ class ProductLayer : public WindowLayer {
   std::vector<int> output_rows_;
   std::vector<int> weight_rows_;
   std::vector<int> filter_columns_;
-
   Floats by_filter_;
+  Floats chunk_sums_{bias_.size};
 };
 
 class DepthwiseLayer : public WindowLayer {
@@ -190,7 +199,7 @@ class DepthwiseLayer : public WindowLayer {
 class MaxPoolLayer : public WindowLayer {
  public:
   explicit MaxPoolLayer(const Wiring& wiring)
-      : WindowLayer(wiring, kUnlimited.low), winners_(y_.count(wiring.largest_batch)) {}
+      : WindowLayer(wiring, kUnlimited.low), winners_(y_.count(wiring.largest_batch) + kSlack) {}
 
   void forward(int batch, bool /*learning*/) override {
     pad_input(batch);
@@ -199,8 +208,10 @@ class MaxPoolLayer : public WindowLayer {
   }
 
   void backward(int batch) override {
-    clear_gradients(batch);
-    for (size_t i = 0; i < y_.count(batch); ++i) source_.gradients[winners_[i]] += y_.gradients[i];
+    const bool overlap = window_.y.stride < window_.y.extent() || window_.x.stride < window_.x.extent();
+    const bool covers_all = y_.size * layout_.taps.size() == source_.size;
+    if (overlap || !covers_all) clear_gradients(batch);
+    math_.max_pool_backward(patches(batch), winners_.data(), y_.gradients, overlap, source_.gradients);
     crop_gradients(batch);
   }
 

@@ -95,8 +95,6 @@ void affine(int rows, int channels, const float* x, const float* gain, const flo
 void max_pool(const Patches& windows, const float* x, float* y, int32_t* winners) {
   for_each_block(windows.channels, [=, patches = windows]<class L>(L, int first, int left) {
     using Ints = typename L::Ints;
-    Ints lanes{};
-    for (int lane = 0; lane < L::kCount; ++lane) lanes[lane] = lane;
     for (ptrdiff_t pixel = 0; pixel < patches.pixels; ++pixel) {
       const int start = patches.starts[pixel] + first;
       auto largest = L::load(x + start);
@@ -107,7 +105,23 @@ void max_pool(const Patches& windows, const float* x, float* y, int32_t* winners
         largest = values > largest ? values : largest;
       }
       L::store(y + pixel * patches.channels + first, largest, left);
-      L::store(winners + pixel * patches.channels + first, winner + lanes + start, left);
+      L::store(winners + pixel * patches.channels + first, winner, left);
+    }
+  });
+}
+
+void max_pool_backward(const Patches& windows, const int32_t* winners, const float* dy, bool overlap, float* dx) {
+  for_each_block(windows.channels, [=, patches = windows]<class L>(L, int first, int left) {
+    for (ptrdiff_t pixel = 0; pixel < patches.pixels; ++pixel) {
+      const auto gradient = L::load(dy + pixel * patches.channels + first);
+      typename L::Ints winner;
+      std::memcpy(&winner, winners + pixel * patches.channels + first, sizeof winner);
+      float* const start = dx + patches.starts[pixel] + first;
+      for (int tap = 0; tap < patches.tap_count; ++tap) {
+        float* const to = start + patches.taps[tap];
+        const auto share = winner == patches.taps[tap] ? gradient : typename L::Floats{};
+        L::store(to, overlap ? share + L::load(to) : share, left);
+      }
     }
   });
 }
@@ -182,6 +196,7 @@ const ArrayMath& array_math() {
       .sum_products = sum_products,
       .affine = affine,
       .max_pool = max_pool,
+      .max_pool_backward = max_pool_backward,
       .depthwise = depthwise,
       .depthwise_backward = depthwise_backward,
       .sum_of_squares = [](size_t count, const float* x) { return in(x, count).square().sum(); },

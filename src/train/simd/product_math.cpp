@@ -84,10 +84,10 @@ void multiply(const Product& product) {
         product.rows % 9 == 0 ? multiply_columns<L, 9, 1>(product, 0, column)
                               : multiply_columns<L, 8, 1>(product, 0, column);
       });
-    } else if (left <= 2 * kWidest || kMostVectors == 2) {
+    } else if (left <= 2 * kWidest) {
       multiply_columns<Widest, (kWidest == 16 ? 8 : 6), 2>(product, 0, column);
     } else if (left <= 3 * kWidest) {
-      multiply_columns<Widest, 8, kMostVectors - 1>(product, 0, column);
+      return multiply_columns<Widest, (kWidest == 16 ? 8 : 4), 3>(product, 0, column);  // that is all the rest
     } else {
       multiply_columns<Widest, 6, kMostVectors>(product, 0, column);
     }
