@@ -177,6 +177,14 @@ RC_GTEST_PROP(MemoryPlanner, NeverLetsLiveBuffersClash, (uint64_t seed)) {
   }
 }
 
+TEST(Streaming, ReadsATensorTwiceToJoinItWithItself) {
+  Graph graph;
+  const TensorId samples = graph.add_input({Type::kInt16, {6, 1}, {1}});
+  const TensorId joined = graph.add_node("twice", Concat{1}, {samples, samples});
+  graph.outputs = {graph.add_node("mean", Mean{}, {joined})};
+  EXPECT_TRUE(verify({graph, Signal{.hop = 2, .labels = {"a", "b"}}}, "m4").stream.has_value());
+}
+
 TEST(RepeatedLayers, ShareTheirCodeButKeepTheirOwnWeightsAndCycles) {
   const Model model = signal_model(std::vector<std::string>(20, "conv 8 1 relu"), 6, 8, 2);
   EXPECT_THAT(compile(model, {{bare_core("m4")}}).files.at("model.cpp"), HasSubstr("  model_shared_0(operand0"));

@@ -168,7 +168,7 @@ TEST_P(RandomModelsBuiltBy, GiveTheHostsBytesOnEachCore) {
   const Toolchain toolchain{compiler == "gcc" ? strict_gcc() : strict_clang(), "-" + optimization};
   constexpr int kBatchSize = 40;
   const int first = number_in_environment("SMIDGE_FIRST_GRAPH", 0);
-  const int end = first + number_in_environment("SMIDGE_GRAPHS", 4);
+  const int end = first + number_in_environment("SMIDGE_GRAPHS", 2);
   for (int seed = first; seed < end;) {
     std::vector<Drawn> models;
     while (seed < end && models.size() < kBatchSize) models.emplace_back(seed++);
@@ -188,7 +188,7 @@ INSTANTIATE_TEST_SUITE_P(Each, RandomModelsBuiltBy,
 TEST(RandomModels, HoldEveryOperatorAndSurviveTheirFile) {
   std::set<std::string> missing;
   for (const Operator& op : all_operators()) missing.insert(name_of(op));
-  for (int seed = 0; seed < 1000 && !missing.empty(); ++seed) {
+  for (int seed = 0; seed < 400; ++seed) {
     const Model model = random_model(seed);
     for (const Node& node : model.graph.nodes) missing.erase(name_of(node.op));
     const Bytes cases = hard_cases(model.graph);

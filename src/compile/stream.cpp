@@ -142,8 +142,11 @@ class StreamWriter {
     const std::vector<Variant> variants = variants_of(row, row.nodes[0], target_);
     const Variant& variant = *std::ranges::min_element(variants, {}, &Variant::cycles);
     work_bytes_ = std::max<int64_t>(work_bytes_, variant.scratch);
-    return fmt::format("    {}({}, {}{}{});\n", write_step("row", row, row.nodes[0], variant, source_), input, output,
-                       variant.scratch > 0 ? ", work" : "", variant.state > 0 ? ", " + block.state(variant.state) : "");
+    // A concatenation of a tensor with itself reads it twice.
+    const std::vector<std::string> operands(std::ranges::count(row.nodes[0].inputs, row.inputs[0]), input);
+    return fmt::format("    {}({}, {}{}{});\n", write_step("row", row, row.nodes[0], variant, source_),
+                       fmt::join(operands, ", "), output, variant.scratch > 0 ? ", work" : "",
+                       variant.state > 0 ? ", " + block.state(variant.state) : "");
   }
 
   // A row goes as far down the stages as full histories carry it, and breaks out where it stops.
