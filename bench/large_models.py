@@ -80,6 +80,7 @@ COMMANDS = {
     "run": "run model.smidge cases.npy -o out.npy",
     "source": "compile model.smidge --core m4 --no-verify -o source",
     "source-ram": "compile model.smidge --core m4 --no-verify --optimize ram -o source",
+    "package": "compile model.smidge --core m4 --no-verify --package zephyr -o package",
     "emulate": "run model.smidge case.npy -o out.npy --on emulator --core m4",
     "compile": "compile model.smidge --core m4 -o source",
     "profile": "profile model.smidge --core m4",

@@ -12,7 +12,20 @@
 #include "graph/streaming.h"
 
 namespace smidge {
+
+struct RowLink {
+  Graph row;  // of this node alone
+  Variant variant;
+  History history;
+  Slide slide;
+  std::string padding;  // a value of the padding rows
+
+  [[nodiscard]] int history_bytes() const { return round_up(row.input().bytes(), alignment_of(row)); }
+};
+
 namespace {
+
+using RowLinks = std::vector<std::shared_ptr<const RowLink>>;
 
 // The node with the padding of its first axis taken off; those rows are pushed into its history instead.
 Node without_row_padding(Node node) {
@@ -20,33 +33,37 @@ Node without_row_padding(Node node) {
   return node;
 }
 
-struct Link {
-  Graph row;  // of this node alone
-  Variant variant;
-  History history;
-  Slide slide;
-  std::string padding;  // a value of the padding rows
-  int offset = 0;       // of its history in scratch
-};
-
 std::string padding_of(const Tensor& input, const Node& node) {
   if (is_float(input.type)) return c_float(is<MaxPool>(node.op) ? Limits().low : 0);
   return std::to_string(is<MaxPool>(node.op) ? encoding_of(input).low : input.zero_point);
 }
 
+std::shared_ptr<const RowLink> make_link(const Graph& graph, const Node& padded, const Target& target) {
+  const Node node = without_row_padding(padded);
+  const History history = history_of(graph, node).value_or(History{});
+  const auto link =
+      std::make_shared<RowLink>(RowLink{.row = one_row_of(graph, {{&node, 1}, history}), .history = history});
+  link->variant = std::ranges::min(variants_of(link->row, link->row.nodes[0], target), {}, &Variant::cycles);
+  if (const Windowed* op = as<Windowed>(padded.op)) link->slide = op->y;
+  link->padding = padding_of(link->row.input(), node);
+  return link;
+}
+
 // push_N takes in the row that was just put in history N, and carries on down the chain whenever that fills it.
-std::string emit(const std::vector<std::shared_ptr<Link>>& links, int input_rows, int work_offset, Source& source) {
+std::string emit(const RowLinks& links, int input_rows, int work_offset, Source& source) {
   source.include("nn/stream.h");
   std::vector<RowHistory> histories;
   std::string code;
-  for (const std::shared_ptr<Link>& link : links) {
+  int offset = 0;
+  for (const std::shared_ptr<const RowLink>& link : links) {
     const Tensor& input = link->row.input();
     const std::string filled = fmt::format("filled_{}", histories.size());
-    histories.emplace_back(input, link->history, address_in("scratch", input.type, link->offset), filled);
+    histories.emplace_back(input, link->history, address_in("scratch", input.type, offset), filled);
+    offset += link->history_bytes();
     code += fmt::format("int32_t {} = 0;\n  ", filled);
   }
   for (size_t i = links.size(); i-- > 0;) {
-    const Link& link = *links[i];
+    const RowLink& link = *links[i];
     const bool is_last = i + 1 == links.size();
     code += fmt::format(
         "const auto push_{} = [&]() __attribute__((noinline)) {{\n    if (!{}) return;\n    {}({}, {}{});\n    {}    "
@@ -72,7 +89,7 @@ std::string emit(const std::vector<std::shared_ptr<Link>>& links, int input_rows
 }
 
 // An output row is written once the input rows that it needs have all been copied.
-int lead_of(const std::vector<std::shared_ptr<Link>>& links, const Tensor& input, const Tensor& output) {
+int lead_of(const RowLinks& links, const Tensor& input, const Tensor& output) {
   const int64_t input_row = input.bytes() / input.shape[0];
   const int64_t output_row = output.bytes() / output.shape[0];
   int64_t lead = 0;
@@ -100,25 +117,20 @@ bool runs_by_rows(const Graph& graph, const Node& node) {
          history_of(graph, without_row_padding(node)).has_value();
 }
 
-Variant row_chain_variant(const Graph& graph, std::span<const Node> chain, const Target& target) {
-  std::vector<std::shared_ptr<Link>> links;
+Variant RowChains::variant_of(std::span<const Node> chain) {
+  RowLinks links;
   Variant whole;
   int work_bytes = 0;
-  for (const Node& padded : chain) {
-    const Node node = without_row_padding(padded);
-    const History history = history_of(graph, node).value_or(History{});
-    Link& link = *links.emplace_back(
-        std::make_shared<Link>(Link{.row = one_row_of(graph, {{&node, 1}, history}), .history = history}));
-    link.variant = std::ranges::min(variants_of(link.row, link.row.nodes[0], target), {}, &Variant::cycles);
-    if (const Windowed* op = as<Windowed>(padded.op)) link.slide = op->y;
-    link.padding = padding_of(link.row.input(), node);
-    link.offset =
-        std::exchange(whole.scratch, whole.scratch + round_up(link.row.input().bytes(), alignment_of(link.row)));
-    work_bytes = std::max(work_bytes, link.variant.scratch);
-    whole.cycles += graph.result(node).shape[0] * link.variant.cycles;
+  for (const Node& node : chain) {
+    std::shared_ptr<const RowLink>& link = links_[&node];
+    if (!link) link = make_link(graph_, node, target_);
+    links.push_back(link);
+    whole.scratch += link->history_bytes();
+    work_bytes = std::max(work_bytes, link->variant.scratch);
+    whole.cycles += graph_.result(node).shape[0] * link->variant.cycles;
   }
-  const Tensor& input = graph.operand(chain.front(), 0);
-  whole.leads = {lead_of(links, input, graph.result(chain.back()))};
+  const Tensor& input = graph_.operand(chain.front(), 0);
+  whole.leads = {lead_of(links, input, graph_.result(chain.back()))};
   whole.emit = [links, rows = input.shape[0], work_offset = whole.scratch](Source& source) {
     return emit(links, rows, work_offset, source);
   };

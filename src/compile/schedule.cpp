@@ -188,7 +188,7 @@ class Scheduler {
 
   // Of the chains through the step `peak`, the one that needs least RAM, if it saves enough to be worth its cycles.
   // Unless RAM is the goal, only a convolution and its pooling are joined.
-  [[nodiscard]] std::optional<Chain> best_chain(const std::set<int>& remaining, int peak) const {
+  [[nodiscard]] std::optional<Chain> best_chain(const std::set<int>& remaining, int peak, RowChains& chains) const {
     constexpr size_t kReach = 4;       // steps on each side
     constexpr size_t kMostLinks = 64;  // each link's call lies within the one before, on the stack
     std::vector<int> firsts = {peak};
@@ -207,7 +207,7 @@ class Scheduler {
       for (const int last : lasts) {
         const std::span<const Node> nodes(&steps_[first].nodes.front(), &steps_[last].nodes.back() + 1);
         if (first == last || nodes.size() > kMostLinks) continue;
-        Variant chain = row_chain_variant(graph_, nodes, target_);
+        Variant chain = chains.variant_of(nodes);
         if (const int64_t ram = ram_during(first, last, chain); ram < best_ram) {
           best_ram = ram;
           best = {first, last, {nodes, {std::move(chain)}}};
@@ -227,8 +227,9 @@ class Scheduler {
       remaining.insert(now);
       hungriest_first.insert(rank(now));
     }
+    RowChains chains(graph_, target_);
     while (!remaining.empty()) {
-      std::optional<Chain> chain = best_chain(remaining, hungriest_first.begin()->second);
+      std::optional<Chain> chain = best_chain(remaining, hungriest_first.begin()->second, chains);
       if (!chain) break;
       for (auto step = remaining.find(chain->first); step != remaining.end() && *step <= chain->last;
            step = remaining.erase(step)) {
