@@ -46,7 +46,7 @@ void Executor::run_case(std::span<const std::byte> inputs, std::span<std::byte> 
 }
 
 std::vector<float> Executor::run_real(std::span<const float> input) {
-  graph_->input().encode(input, values(graph_->inputs.front()));
+  encode_on_host(graph_->input(), input, values(graph_->inputs.front()));
   run();
   return graph_->output().decode(values(graph_->outputs.front()));
 }
