@@ -1,10 +1,9 @@
-// A table as a recording: which columns are signals, and what becomes of rows that lack values.
+// A table as a recording: its rows in turn, and what becomes of those that lack values.
 #include <fast_float/fast_float.h>
 
 #include <algorithm>
 #include <array>
 #include <limits>
-#include <numbers>
 #include <utility>
 
 #include "base/error.h"
@@ -14,39 +13,11 @@
 #include "data/eight_bytes.h"
 #include "data/names.h"
 #include "data/source.h"
-#include "data/table_clock.h"
+#include "data/table_columns.h"
 #include "data/timed_rows.h"
 
 namespace smidge {
 namespace {
-
-// In radians, clockwise from north.
-std::optional<double> compass_bearing(std::string_view cell) {
-  constexpr std::array<std::string_view, 16> kPoints = {"n", "nne", "ne", "ene", "e", "ese", "se", "sse",
-                                                        "s", "ssw", "sw", "wsw", "w", "wnw", "nw", "nnw"};
-  const auto* found = std::ranges::find(kPoints, lower_case(cell));
-  if (found == kPoints.end()) return std::nullopt;
-  return static_cast<double>(found - kPoints.begin()) * std::numbers::pi / 8;
-}
-
-enum class Holding : uint8_t { kNothing, kNumbers, kCompass, kText };
-
-Holding content_of(const Texts& cells, const MissingValues& missing) {
-  int numbers = 0;
-  int bearings = 0;
-  int others = 0;
-  for (const std::string& cell : cells) {
-    if (numbers + bearings + others == 64) break;
-    if (looks_numeric(cell)) {
-      ++numbers;
-    } else if (!missing.has(cell)) {
-      ++(compass_bearing(cell) ? bearings : others);
-    }
-  }
-  if (numbers + bearings + others == 0) return Holding::kNothing;
-  if (numbers >= bearings + others) return Holding::kNumbers;
-  return bearings > others ? Holding::kCompass : Holding::kText;
-}
 
 size_t decimals_in(std::string_view cell) {
   const auto mark =
@@ -76,25 +47,16 @@ bool parse_plain(std::string_view cell, char decimal, double& number) {
          std::abs(number) <= std::numeric_limits<float>::max();
 }
 
-struct Column {
-  size_t position = 0;
-  char decimal = '.';
-  bool is_compass = false;  // it then gives two channels, east and north
-  size_t missing = 0;
-};
-
 class TableFile : public SampleSource {
  public:
   TableFile(const Path& path, const ReadSettings& settings)
       : table_(path, settings.decimal == ","),
         start_(read_table_start(table_, settings)),
         missing_(settings.missing),
-        clock_(start_, settings, header) {
-    label_ =
-        find_column(settings.label_column.empty() ? Texts{"label", "class", "target"} : Texts{settings.label_column});
-    if (!label_ && settings.label_column.empty()) label_ = find_anomaly_flag();
-    group_ = find_column({settings.group_column});
-    choose_columns(settings);
+        clock_(start_, settings, header),
+        columns_(choose_table_columns(start_, clock_, settings, header)),
+        all_named_(settings.channels.empty()) {
+    for (const SignalColumn& column : columns_.signals) needed_ = std::max(needed_, column.position + 1);
     for (const size_t column : clock_.columns()) needed_ = std::max(needed_, column + 1);
     const double rate = settings.rate > 0 ? settings.rate : header.rate > 0 ? header.rate : settings.default_rate;
     if (!settings.fill.empty()) most_filled_ = parse_duration(settings.fill).samples(rate);
@@ -135,82 +97,6 @@ class TableFile : public SampleSource {
   std::vector<double>* times = nullptr;  // if set, it takes each row's time, and rows are kept as they are
 
  private:
-  [[nodiscard]] std::optional<size_t> find_column(const Texts& names) const {
-    for (const std::string& name : names) {
-      for (size_t column = 0; !name.empty() && column < start_.width; ++column) {
-        if (same_channel(start_.names[column], name) || name == std::to_string(column + 1)) return column;
-      }
-    }
-    return std::nullopt;
-  }
-
-  // With other values, as of a temperature's anomaly, it is a signal.
-  [[nodiscard]] std::optional<size_t> find_anomaly_flag() const {
-    const std::optional<size_t> column = find_column({"anomaly"});
-    const auto is_flag = [](const std::string& cell) { return label_key(cell) == "0" || label_key(cell) == "1"; };
-    return column && std::ranges::all_of(start_.columns[*column], is_flag) ? column : std::nullopt;
-  }
-
-  // A clock, a row number, an identity or the answer itself would let a model score well without learning anything.
-  std::vector<size_t> signal_columns() {
-    std::vector<size_t> positions;
-    for (size_t column = 0; column < start_.width; ++column) {
-      const std::string& name = start_.names[column];
-      const Texts words = words_of(name);
-      const Holding content = content_of(start_.columns[column], missing_);
-      const bool is_answer =
-          column == label_ || column == group_ || name == "label" || name == "class" || name == "target";
-      if (clock_.is_counter(column) || is_answer || content == Holding::kNothing) continue;
-      const std::string shown = name_of_column(column);
-      if (start_.has_header && name.empty()) {
-        if (content != Holding::kNumbers || column == 0) continue;
-        fail(
-            "line {} has a number in column {}, which the header does not name; name every column, or choose with "
-            "channels "
-            "under [data]. If its commas are decimal ones, set decimal = \",\"",
-            start_.first_line, column + 1);
-      }
-      if (content == Holding::kCompass) {
-        header.notes.push_back(
-            fmt::format("the column {} holds compass points, and is read only if channels names it", shown));
-      } else if (content == Holding::kText || (words.size() > 1 && words.back() == "id") || name == "id" ||
-                 name == "ID") {
-        header.notes.push_back(fmt::format("the column {} holds {}, and was left out", shown,
-                                           content == Holding::kText ? "text" : "an identity"));
-      } else {
-        positions.push_back(column);
-      }
-    }
-    if (positions.empty())
-      fail("none of its columns ({}) is a signal; choose with channels under [data]", fmt::join(start_.names, ", "));
-    return positions;
-  }
-
-  void choose_columns(const ReadSettings& settings) {
-    const std::vector<size_t> positions =
-        settings.channels.empty() ? signal_columns() : pick_by_name(start_.names, settings.channels, "channels");
-    std::vector<DecimalMark> marks(positions.size());
-    DecimalMark all;
-    for (size_t i = 0; i < positions.size(); ++i) {
-      for (const std::string& cell : start_.columns[positions[i]]) marks[i].see(cell);
-      all.merge(marks[i]);
-    }
-    for (size_t i = 0; i < positions.size(); ++i) {
-      const size_t position = positions[i];
-      const bool is_compass = content_of(start_.columns[position], missing_) == Holding::kCompass;
-      const char decimal =
-          within(fmt::format("column {}", position + 1), [&] { return marks[i].decide(all, settings.decimal); });
-      columns_.push_back({position, decimal, is_compass});
-      const std::string name = name_of_column(position);
-      header.channel_names.push_back(is_compass ? name + ".east" : name);
-      if (is_compass) header.channel_names.push_back(name + ".north");
-      needed_ = std::max(needed_, position + 1);
-    }
-    header.channels = static_cast<int>(header.channel_names.size());
-    if (!start_.has_header) header.channel_names.clear();
-    all_named_ = settings.channels.empty();
-  }
-
   // Errors go on from the words "line N".
   void add_row(Recording& into) {
     const Fields fields = table_.fields();
@@ -223,7 +109,7 @@ class TableFile : public SampleSource {
     if (is_summary(fields[0])) fail(" sums up the others, and is no sample; remove the line");
     bool is_whole = true;
     float* value = values_.data();
-    for (Column& column : columns_) {
+    for (SignalColumn& column : columns_.signals) {
       const std::string_view cell = fields[column.position];
       double number = 0;
       if (parse_plain(cell, column.decimal, number) && !missing_.has_number(number) && !column.is_compass) {
@@ -234,7 +120,7 @@ class TableFile : public SampleSource {
     }
     std::optional<double> time;
     if (!clock_.columns().empty()) is_whole &= (time = within("", [&] { return clock_.read(fields); })).has_value();
-    if (label_ || group_) follow_labels(into);
+    if (columns_.label || columns_.group) follow_labels(into);
     if (times == nullptr) {
       place(time, is_whole, into);
     } else if (time || clock_.columns().empty()) {
@@ -247,7 +133,7 @@ class TableFile : public SampleSource {
   }
 
   // Writes the cell's values, NaN if it is missing, and returns whether it was there.
-  bool read_unusual(std::string_view cell, Column& column, float*& value) {
+  bool read_unusual(std::string_view cell, SignalColumn& column, float*& value) {
     const std::optional<double> number = column.is_compass ? compass_bearing(cell) : parse_cell(cell, column.decimal);
     const bool is_missing = missing_.has(cell) || (number && (std::isnan(*number) || missing_.has_number(*number)));
     if (!is_missing && !(number && std::abs(*number) <= std::numeric_limits<float>::max())) {
@@ -296,10 +182,12 @@ class TableFile : public SampleSource {
       const std::string_view text = column && *column < table_.fields().size() ? table_.fields()[*column] : "";
       return text == "NA" || text == "NaN" || text == "nan" || text == "#N/A" ? "" : text;
     };
-    if (cell(label_) == mark_.label && cell(group_) == mark_.group) return;
-    if (label_key(cell(label_)) == label_key(mark_.label) && label_key(cell(group_)) == label_key(mark_.group)) return;
+    if (cell(columns_.label) == mark_.label && cell(columns_.group) == mark_.group) return;
+    if (label_key(cell(columns_.label)) == label_key(mark_.label) &&
+        label_key(cell(columns_.group)) == label_key(mark_.group))
+      return;
     end_mark(into);
-    mark_ = {row_, 0, std::string(cell(label_)), std::string(cell(group_))};
+    mark_ = {row_, 0, std::string(cell(columns_.label)), std::string(cell(columns_.group))};
   }
 
   void end_mark(Recording& into) {
@@ -311,17 +199,13 @@ class TableFile : public SampleSource {
     end_mark(into);
     Texts some;
     Texts most;
-    for (const Column& column : columns_) {
-      if (column.missing > 0) (2 * column.missing > row_ ? most : some).push_back(name_of_column(column.position));
+    for (const SignalColumn& column : columns_.signals) {
+      if (column.missing > 0) (2 * column.missing > row_ ? most : some).push_back(column.name);
     }
     if (!some.empty()) into.notes.push_back(fmt::format("values are missing in {}", fmt::join(some, ", ")));
     if (!most.empty())
       into.notes.push_back(
           fmt::format("most rows lack {}; leave that out with channels under [data]", fmt::join(most, ", ")));
-  }
-
-  [[nodiscard]] std::string name_of_column(size_t position) const {
-    return start_.names[position].empty() ? std::to_string(position + 1) : composed(start_.names[position]);
   }
 
   // A flag after the last column is harmless, but a number there means that the columns have shifted.
@@ -332,7 +216,7 @@ class TableFile : public SampleSource {
 
   // As when a logger restarts, or files were put end to end.
   [[nodiscard]] bool is_header_again() const {
-    const size_t position = columns_[0].position;
+    const size_t position = columns_.signals[0].position;
     return start_.has_header && position < table_.filled() && table_.fields()[position] == start_.names[position];
   }
 
@@ -343,7 +227,8 @@ class TableFile : public SampleSource {
     if (!table_.lacks_line_end() || row_ == 0 || fields.size() > written_) return false;
     if (fields.size() < written_) return fields.size() < start_.width || fixed_decimals_ > 0 || row_ > 8;
     const std::string_view cell = fields.back();
-    if (label_ == written_ - 1) return cell != last_cell_ && last_cell_.starts_with(cell) && !parse_number(cell);
+    if (columns_.label == written_ - 1)
+      return cell != last_cell_ && last_cell_.starts_with(cell) && !parse_number(cell);
     if (needed_ < written_) return false;
     return cell.empty() || cell == "-" ||
            (looks_numeric(cell) &&
@@ -354,11 +239,9 @@ class TableFile : public SampleSource {
   TableStart start_;
   MissingValues missing_;
   TableClock clock_;
-  std::vector<Column> columns_;
-  std::optional<size_t> label_;
-  std::optional<size_t> group_;
+  TableColumns columns_;
+  bool all_named_;
   size_t needed_ = 0;  // fields in a row
-  bool all_named_ = false;
   size_t most_filled_ = 0;
   size_t file_bytes_ = table_.bytes_in_all();
   size_t fixed_decimals_ = fixed_decimals(start_.columns.back());
