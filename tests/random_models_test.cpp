@@ -184,6 +184,15 @@ INSTANTIATE_TEST_SUITE_P(Each, RandomModelsBuiltBy,
                          testing::Combine(testing::Values("gcc", "clang"), testing::Values("O0", "Os", "O2")),
                          [](const auto& each) { return std::get<0>(each.param) + "_" + std::get<1>(each.param); });
 
+// Clang's stores of an int32 result once overtook its loads of the int16 input that they overwrote.
+TEST(RandomModels, OverlapNoTensorsThatACompilerTakesToBeApart) {
+  Graph graph;
+  const TensorId narrow = graph.add_input({Type::kInt16, {32, 2}, {0x1p-15F}});
+  graph.outputs = {graph.add_node("widen", Convert{}, {narrow})};
+  graph.tensors.back().encode_like({Type::kInt32, {}, {4.6e-9F}});
+  EXPECT_EQ(verify({graph}, "m0plus", Goal::kRam, {strict_clang(), "-O2"}).whole.state_bytes, 64 * (2 + 4));
+}
+
 // A new operator that takes more than one operand needs a `draw` in support/random_model.cpp.
 TEST(RandomModels, HoldEveryOperatorAndSurviveTheirFile) {
   std::set<std::string> missing;

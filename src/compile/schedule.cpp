@@ -15,6 +15,9 @@ namespace {
 
 constexpr int kElsewhere = -1;
 
+// Otherwise a compiler takes it that they do not overlap, and may move a store ahead of the load that it would spoil.
+bool may_alias(Type a, Type b) { return a == b || size_of(a) == 1 || size_of(b) == 1; }
+
 // One node, or a chain of them that runs by rows.
 struct Step {
   std::span<const Node> nodes;
@@ -148,6 +151,7 @@ class Scheduler {
     const std::vector<TensorId>& operands = nodes.front().inputs;
     std::vector<Buffer::Overlap> overlaps;
     for (size_t i = 0; i < operands.size() && i < variant.leads.size(); ++i) {
+      if (!may_alias(graph_.tensors[operands[i]].type, graph_.result(nodes.back()).type)) continue;
       const int buffer = buffer_of(operands[i]);
       const bool read_once = std::ranges::count(operands, buffer, [&](TensorId id) { return buffer_of(id); }) == 1;
       if (buffer != kElsewhere && buffers_[buffer].last == now && read_once && variant.leads[i] != kNoOverlap)
@@ -160,7 +164,8 @@ class Scheduler {
   [[nodiscard]] int64_t ram_during(int first, int last, const Variant& variant) const {
     const int64_t result = graph_.result(steps_[last].nodes.back()).bytes();
     int64_t shared = 0;
-    for (const Buffer::Overlap& overlap : overlaps_of(steps_[first].nodes, first, variant)) {
+    for (const Buffer::Overlap& overlap :
+         overlaps_of({&steps_[first].nodes.front(), &steps_[last].nodes.back() + 1}, first, variant)) {
       shared = std::max(shared, std::min(result - std::max<int64_t>(overlap.lead, 0), buffers_[overlap.buffer].bytes));
     }
     return live_before_[first] + result - shared + variant.scratch;
