@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "base/parallel.h"
 #include "base/text.h"
+#include "data/table_clock.h"
 
 namespace smidge {
 namespace {
@@ -16,8 +17,8 @@ constexpr size_t kMostValuesInRecording = size_t{1} << 30;
 // Asking the kernel takes longer than reading a small file.
 constexpr int64_t kAlwaysAffordable = 1 << 24;
 
-// The values in a byte of a file, which only silence and the lowest bit rates exceed.
-constexpr int64_t kDensestPacking = 8;
+// A table needs a digit and a separator for each. Of other files, only silence and the lowest bit rates hold more.
+int64_t most_values_in(const Path& path, int64_t bytes) { return has_table_ending(path) ? bytes / 2 : bytes * 8; }
 
 int64_t values_foreseen(const Path& path, const ReadSettings& settings) {
   try {
@@ -37,8 +38,10 @@ void SampleBudget::foresee(const std::vector<Path>& paths, const ReadSettings& s
     std::error_code absent;
     return std::max<int64_t>(static_cast<int64_t>(std::filesystem::file_size(path, absent)), 0);
   });
+  const int64_t most =
+      std::transform_reduce(paths.begin(), paths.end(), sizes.begin(), int64_t{0}, std::plus(), most_values_in);
+  if (most * value_bytes_ <= limit()) return;
   const int64_t all_bytes = std::reduce(sizes.begin(), sizes.end());
-  if (all_bytes * kDensestPacking * value_bytes_ <= limit()) return;
   std::atomic<int64_t> seen_bytes = 0;
   std::atomic<int64_t> needed = 0;
   in_parallel(paths.size(), [&](size_t begin, size_t end) {
