@@ -137,9 +137,9 @@ class InSquares {
     std::vector<Weight> own(weights.size() / kTaps);
     for (int place = 0; place < host::kSquarePlaces; ++place) {
       std::array<double, kTaps> factors{};
-      for (size_t tap = 0; tap < kTaps; ++tap) {
-        factors[tap] = gain * host::kWeightTransform[place / kSquareInputs][tap / 3] *
-                       host::kWeightTransform[place % kSquareInputs][tap % 3];
+      double* factor = factors.data();
+      for (const int down : host::kWeightTransform[place / kSquareInputs]) {
+        for (const int across : host::kWeightTransform[place % kSquareInputs]) *factor++ = gain * down * across;
       }
       for (size_t first = 0; first < own.size(); first += channels) {
         for (size_t channel = 0; channel < channels; ++channel) {
