@@ -62,6 +62,27 @@ TEST_F(DataLimits, SoundTooLargeToTrainOnCanBeInspectedAndScored) {
   EXPECT_THAT(run_capped({"eval", at("model.smidge"), at("sound"), "--json"}).output, HasSubstr(R"("windows":24950)"));
 }
 
+TEST_F(DataLimits, FeaturesLargerThanTheFreeMemoryAreRefused) {
+  for (int i = 0; i < 8; ++i) put_silence(fmt::format("sound/{}/{}.wav", i % 2, i), 16'000'000 + 2 * i);
+  const Path project = put("dense.toml", "[data]\npath = 'sound'\n[model]\nfeatures = ['logmel 128 hop=8']\n");
+  EXPECT_THAT(refusal_of({"build", project, "-o", at("out")}), HasSubstr("two thirds of the free memory"));
+}
+
+TEST_F(DataLimits, AZipFileIsRefusedByTheSizesThatItLists) {
+  // Only a directory of three entries of nearly 4 GB each, and its end.
+  std::string zip;
+  for (const char name : {'a', 'b', 'c'}) {
+    std::string entry = "PK\1\2" + std::string(42, '\0') + name;
+    entry[27] = '\xf0';  // the top byte of its size
+    entry[28] = 1;       // the length of its name
+    zip += entry;
+  }
+  std::string end = "PK\5\6" + std::string(18, '\0');
+  end[8] = end[10] = 3;
+  end[12] = static_cast<char>(zip.size());
+  EXPECT_THAT(refusal_of({"inspect", put("large.zip", zip + end)}), HasSubstr("more than 8.0 GB; unpack it yourself"));
+}
+
 TEST_F(DataLimits, OneLongRecordingIsRefused) {
   put_silence("long.wav", 1'000'000'000);
   EXPECT_THAT(refusal_of({"features", at("long.wav"), "mfcc 13", "--window", "1s", "-o", at("out.npy")}),
