@@ -22,6 +22,7 @@ endforeach()
 # These drive the finished program, as a user would.
 function(smidge_add_script_test name script)
   add_test(NAME ${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/${script} ${PROJECT_BINARY_DIR} ${ARGN})
+  set_tests_properties(${name} PROPERTIES LABELS script)
 endfunction()
 smidge_add_script_test(Installed.RunsWithoutTheCheckout installed.sh)
 smidge_add_script_test(Interruptions.LoseNothing interruptions.py)
