@@ -35,7 +35,7 @@ class Calibrating : public InFolder {
     put("cases.npy", serialize_npy({Type::kFloat32, {64, size}, to_bytes(std::span(values).first(size_t{64} * size))}));
     result_ = calibrate_model(graph_, {at("cases.npy")}, precision);
     Cases unseen;
-    for (size_t i = 64; i < 96; ++i) unseen.push_back(std::span(values).subspan(i * size, size));
+    for (size_t i = 64; i < 96; ++i) unseen.emplace_back(std::span(values).subspan(i * size, size));
     return output_snr(graph_, result_.graph, unseen);
   }
   double snr(Precision precision) {

@@ -342,7 +342,7 @@ TEST_F(Fleets, TheSimulationUpdatesNineNodesThroughHeavyLoss) {
 
   const Path first = at("run/first/model.smidge");
   json_of({"simulate", "calls", "-o", at("calls"), "--recordings", "5", "--seconds", "4", "--seed", "5"});
-  json_of({"build", at("calls"), "--from", first, "-o", at("retrained"), "--board", "rp2040"});
+  json_of({"build", at("calls"), "--from", first, "-o", at("retrained"), "--board", "rp2040", "--epochs", "60"});
   const Texts last_layer = {"fleet", "simulate", "--model", first, "--update", at("retrained/model.smidge")};
   Texts starved = last_layer;
   starved.insert(starved.end(), {"--loss", "0.5", "--parity", "0", "--attempts", "1"});

@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "base/text.h"
+#include "support/caps.h"
 #include "support/commands.h"
 
 namespace smidge {
@@ -190,6 +191,15 @@ TEST_F(Searching, ThePumpExamplesFieldCheckVotesOrIsUnsure) {
   for (const std::string label : {"new", "old", "stopped"}) EXPECT_EQ(answer(samples(label, 1, kEnd)), label + "\n");
   EXPECT_EQ(answer(samples("old", 1, kEnd / 2) + samples("stopped", kEnd / 2, kEnd)), "unsure\n");
   EXPECT_THAT(answer(samples("old", 1, kEnd - 1)), HasSubstr("ended before"));
+}
+
+TEST_F(Searching, ABillionCandidatesAreRefusedAtOnce) {
+  std::string thousand = "[1000";
+  for (int number = 1; number < 1000; ++number) thousand += fmt::format(", {}", number);
+  const Path project =
+      put("huge.toml",
+          fmt::format("[data]\nsimulate = \"motion\"\n[train]\nseed = {0}]\nepochs = {0}]\nbatch = {0}]\n", thousand));
+  EXPECT_THAT(refusal_under_caps({"search", project, "-o", at("out")}), HasSubstr("over 100,000 candidates"));
 }
 
 }  // namespace

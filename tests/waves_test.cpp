@@ -158,7 +158,7 @@ TEST_F(Waves, AnalysisFindsASimulatedSeasHeightAndPeak) {
 }
 
 TEST_F(Waves, AnalysisKeepsTimesAndNamesAndSparesTheLogs) {
-  const Path log = put("logs/=<b>.csv", log_of("time(s),x,heave(cm)", 6000));
+  put("logs/=<b>.csv", log_of("time(s),x,heave(cm)", 6000));
   succeed({"smidge", "analyze", "waves", at("logs"), "-o", at("out")});
   const Texts rows = split(read_file(at("out/waves.csv")), "\n");
   ASSERT_EQ(rows.size(), 3);

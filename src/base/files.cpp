@@ -79,7 +79,7 @@ int rename_each(const Renamings& renamings) {
 // A header of one build must never be left beside the source of another. SIGKILL cannot be held back, so the renaming
 // is done by a child in a session of its own, which outlives it.
 int rename_come_what_may(const Renamings& renamings) {
-  const pid_t child = vfork();
+  const pid_t child = vfork();  // NOLINT(bugprone-unsafe-functions): fork would copy a build's page tables
   if (child == 0) {
     setsid();
     _exit(rename_each(renamings));

@@ -170,7 +170,7 @@ std::string edit_settings(std::string text, const std::string& file, const Repla
     try {
       edit_setting(text, path, literal);
       if (toml::parse(text) == wanted) continue;
-    } catch (const toml::parse_error&) {  // its table has no heading of its own
+    } catch (const toml::parse_error&) {  // NOLINT(bugprone-empty-catch): its table has no heading of its own
     }
     fail("{}: {} cannot be set in this layout; change it in the file's text", file, path[1]);
   }

@@ -136,7 +136,7 @@ std::optional<Path> ClipFolder::save(const Path& recording, double start, double
   if (recording != recording_) source_ = source_name_of(recording_ = recording);
   const ClipName clip{source_, std::round(start * 1e3) / 1e3, std::round(end * 1e3) / 1e3};
   const std::string name = fmt::format("{}@{:.3f}-{:.3f}s.wav", clip.source, clip.start, clip.end);
-  const Path path = folder_ / usable_name(label) / name;
+  Path path = folder_ / usable_name(label) / name;
   if (was_saved(clip) || std::filesystem::exists(std::filesystem::symlink_status(path))) return std::nullopt;
   const std::string origin = fmt::format("From {:.3f} s of {}", clip.start, recording.string());
   write_file(path, within(recording.string(), [&] { return wav_excerpt(recording, clip.start, clip.end, origin); }));

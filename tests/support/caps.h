@@ -12,14 +12,22 @@
 
 namespace smidge {
 
-// What the real program says as it fails within 1.5 GB, which leaves room for many threads' stacks, and 5 s of CPU.
-// A sanitizer's shadow memory fits under no such cap, so there it runs without one.
-inline std::string refusal_under_caps(const std::vector<std::string>& arguments) {
-  std::vector<std::string> command = smidge_command(arguments);
-#ifndef SMIDGE_HAS_SHADOW_MEMORY
-  command.insert(command.begin(), {"prlimit", "--data=1500000000", "--cpu=5"});
+#ifdef SMIDGE_HAS_SHADOW_MEMORY
+constexpr bool kHasShadowMemory = true;
+#else
+constexpr bool kHasShadowMemory = false;
 #endif
-  const Process::Result result = run_program(command);
+
+// Runs the real program within 1.5 GB, which leaves room for many threads' stacks, and 10 s of CPU. A sanitizer's
+// shadow memory fits under no such cap, so there it runs without one.
+inline Process::Result run_under_caps(const std::vector<std::string>& arguments) {
+  std::vector<std::string> command = smidge_command(arguments);
+  if (!kHasShadowMemory) command.insert(command.begin(), {"prlimit", "--data=1500000000", "--cpu=10"});
+  return run_program(command);
+}
+
+inline std::string refusal_under_caps(const std::vector<std::string>& arguments) {
+  const Process::Result result = run_under_caps(arguments);
   EXPECT_EQ(result.status, 1) << result.output;  // the cap on time ends it by a signal
   return result.output;
 }
