@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <set>
 #include <thread>
 
 #include "base/text.h"
@@ -262,7 +263,7 @@ TEST_F(Fleets, SpeakTheJsonOfBothNetworkServers) {
   EXPECT_EQ(fleet({"status"})["nodes"][1]["snr"], 5.5);
   EXPECT_EQ(succeed({"smidge", "fleet", "export", "events", "--fleet", at("fleet")}),
             "time,seconds,label,confidence,nodes,latitude,longitude\n1970-01-01T00:01:40Z,2,'=1+1,0.9,0102030405060A0B "
-            "pond-1,37.0,-6.0\n");
+            "pond-1,37,-6\n");
 }
 
 TEST_F(Fleets, UseTlsAndCheckTheBrokersCertificateAndPassword) {
@@ -356,11 +357,14 @@ TEST_F(Fleets, TheSimulationUpdatesNineNodesThroughHeavyLoss) {
   const nlohmann::json heard = json_of(node_command("pond", {first, "--file", sound, "--clips", at("clips")}));
   EXPECT_GT(heard["reports"], 0);
   EXPECT_EQ(json_of({"inspect", at("clips")})["recordings"], heard["reports"]);
-  // ALSA's file plugin plays a recording to a microphone's reader.
+  // ALSA's file plugin plays to a microphone's reader. It outruns the clock, which cuts the sound every few seconds.
+  std::string played;
+  for (const Path& file : std::set<Path>(std::filesystem::directory_iterator(at("calls/piper")), {}))
+    played += read_file(file);
   const Path alsa =
       put("alsa.conf",
           fmt::format("pcm.played {{ type file; slave.pcm {{ type null }}; file \"/dev/null\"; infile \"{}\" }}\n",
-                      sound.string()));
+                      put("played.raw", played).string()));
   Texts listening = node_command("pond", {first, "--microphone", "played", "--seconds", "0.3"});
   listening.insert(listening.begin(),
                    {"env", "ALSA_CONFIG_PATH=" + alsa.string(), find_program("smidge").value_or("")});

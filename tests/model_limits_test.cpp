@@ -54,7 +54,7 @@ TEST_F(ModelLimits, TooManyNodesAxesValuesOrClassesAreRefused) {
 TEST_F(ModelLimits, TooMuchWorkOrMemoryIsRefusedBeforeAnyIsSpent) {
   EXPECT_THAT(compiling(put_clamps(257, {8192, 8192})),
               AllOf(HasSubstr("layer big"), HasSubstr("17,179,869,184 operations")));
-  EXPECT_THAT(compiling(put_clamps(4, {8192, 8192})), HasSubstr("tensors take 1280.0 MB; the limit is 1024.0 MB"));
+  EXPECT_THAT(compiling(put_clamps(4, {8192, 8192})), HasSubstr("tensors take 1.2 GB; the limit is 1.0 GB"));
 }
 
 TEST_F(ModelLimits, TooManyWeightsForFirmwareAreRefusedBeforeItIsWritten) {

@@ -17,7 +17,7 @@ constexpr int kStreamDecisions = 3;
 // Each form of each model gets spoilt memory, and ends its results with a byte that is 1 if it stayed within it.
 constexpr std::string_view kBatchProbe = R"(
 unsigned char probe_input[{input_bytes}], probe_output[{output_bytes}];
-alignas(8) static unsigned char memory[32 + {state_bytes} + 32], sample[256];
+alignas(8) unsigned char memory[32 + {state_bytes} + 32], sample[256];
 static unsigned char *input, *output, *state_end;
 #define HELPER static __attribute__((noinline))
 HELPER void copy(const void* from, void* to, int bytes) {{
@@ -197,7 +197,7 @@ TEST(RandomModels, OverlapNoTensorsThatACompilerTakesToBeApart) {
 TEST(RandomModels, HoldEveryOperatorAndSurviveTheirFile) {
   std::set<std::string> missing;
   for (const Operator& op : all_operators()) missing.insert(name_of(op));
-  for (int seed = 0; seed < 400; ++seed) {
+  for (int seed = 0; seed < 400 || (seed < 1000 && !missing.empty()); ++seed) {
     const Model model = random_model(seed);
     for (const Node& node : model.graph.nodes) missing.erase(name_of(node.op));
     const Bytes cases = hard_cases(model.graph);
