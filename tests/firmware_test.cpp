@@ -192,7 +192,7 @@ TEST(RepeatedLayers, ShareTheirCodeButKeepTheirOwnWeightsAndCycles) {
     const std::vector<LayerCost> layers = verify(model, core, Goal::kBalanced, {compiler}).layers;
     const LayerCost& own = layers[3];
     const LayerCost& shared = layers[17];
-    EXPECT_NEAR(shared.cycles, own.cycles, own.cycles / 8) << core;
+    EXPECT_NEAR(shared.cycles, own.cycles, 0.125 * own.cycles) << core;
     EXPECT_LT(shared.flash_bytes, own.flash_bytes) << core;
   }
 }

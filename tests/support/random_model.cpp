@@ -78,7 +78,7 @@ class RandomModel : RandomLayers {
       graph_.outputs = {graph_.nodes.back().output};
       check_graph(graph_);
       if (graph_.output().count() <= 1200 && work_in(graph_, graph_.nodes.back()) <= 40'000 && varies()) return true;
-    } catch (const Error&) {  // the draw does not suit the operator
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the draw does not suit the operator
     }
     graph_ = before;
     return false;
