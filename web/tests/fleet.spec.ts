@@ -3,7 +3,7 @@ import { expect, test } from "./studio";
 test("a simulated fleet is mapped, a twin opened, and a model rolled back", async ({ page, studio }) => {
   await studio.open("fleet");
   await expect(page.getByText("No fleet in this folder")).toBeVisible();
-  const { status } = studio.run("fleet", "simulate", "-o", "fleet");
+  const { status } = studio.run("fleet", "simulate", "--loss", "0", "-o", "fleet");
   await page.reload();
   await expect(page.locator(".pin")).toHaveCount(21);
   await expect(page.getByText("9 of 9 updated")).toBeVisible();
