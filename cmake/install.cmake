@@ -4,6 +4,11 @@ set(shared ${CMAKE_INSTALL_DATADIR})
 install(TARGETS smidge smidge-emu)
 install(FILES README.md CHANGELOG.md LICENSE packaging/smidge-node.service TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
+file(GLOB example_pages RELATIVE ${PROJECT_SOURCE_DIR} examples/*/README.md)
+foreach(page IN LISTS example_pages) # the manual links to them
+  cmake_path(GET page PARENT_PATH folder)
+  install(FILES ${page} DESTINATION ${CMAKE_INSTALL_DOCDIR}/${folder})
+endforeach()
 install(FILES packaging/completion/smidge.bash DESTINATION ${shared}/bash-completion/completions RENAME smidge)
 install(FILES packaging/completion/smidge.fish DESTINATION ${shared}/fish/vendor_completions.d)
 # Debian's zsh looks in the first under /usr, and in the second under /usr/local.
