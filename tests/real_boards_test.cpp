@@ -5,6 +5,7 @@
 
 #include <atomic>
 #include <csignal>
+#include <mutex>
 #include <thread>
 
 #include "boards/boards.h"
@@ -52,20 +53,23 @@ class Cable {
         EXPECT_TRUE(board_.write(std::string(1, static_cast<char>(count == faults_.garble_at ? ~byte : byte))));
       }
     }
-    close(end_.exchange(-1));
+    const std::lock_guard lock(plug_);
+    close(std::exchange(end_, -1));
   }
 
   void carry_answers() {
     char byte = 0;
     for (int count = 1; board_.read({&byte, 1}); ++count) {
       if (count == faults_.garble_answer_at) byte = static_cast<char>(~byte);
+      const std::lock_guard lock(plug_);
       if (write(end_, &byte, 1) != 1) return;
     }
   }
 
   Process board_;
   LineFaults faults_;
-  std::atomic<int> end_ = open_pseudo_terminal(O_NONBLOCK);
+  std::mutex plug_;  // so that no answer goes to a descriptor that is being closed
+  int end_ = open_pseudo_terminal(O_NONBLOCK);
   std::string place_;
   std::atomic<bool> is_done_ = false;
   std::thread to_board_;

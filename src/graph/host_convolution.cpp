@@ -21,7 +21,11 @@ using host::Staging;
 
 // So that no load spans two cache lines.
 template <class T>
-using AlignedVector = std::vector<T, tbb::cache_aligned_allocator<T>>;
+#ifdef SMIDGE_THREAD_SANITIZER
+using AlignedVector = std::vector<T>;  // the sanitizer cannot see TBB hand one thread's freed memory to another
+#else
+using AlignedVector = std::vector<T, tbb::cache_aligned_allocator<T> >;
+#endif
 
 struct PackedWeights {
   std::vector<int> offsets;
