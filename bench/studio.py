@@ -46,7 +46,7 @@ def make_fleet(folder: Path, scale: int) -> None:
     count = 1000 * scale
     (folder / "model.toml").write_text('[data]\nsimulate = "motion"\n')
     for seed in "12":
-        time_command(folder, ["build", "model.toml", "--epochs", "1", "--seed", seed, "-o", seed])
+        time_command(folder, ["build", "model.toml", "--epochs", "1", "--seed", seed, "-o", seed], "A model for the nodes")
     time_command(folder, ["fleet", "add", *(f"n{i}" for i in range(count)), "--model", "1/model.smidge"], "fleet add")
     with sqlite3.connect(folder / "fleet/fleet.sqlite") as database:
         database.execute("UPDATE nodes SET latitude = 37 + random() % 1000 / 1e4, longitude = random() % 1000 / 1e4")

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs the C++ tests under the sanitizers of a preset: sanitize, unoptimised or threads. Further arguments go to ctest.
+# Runs the C++ tests under the sanitizers of a preset, sanitize or threads. Further arguments go to ctest.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
