@@ -9,7 +9,7 @@ foreach(property COMPILE_DEFINITIONS INCLUDE_DIRECTORIES)
                $<TARGET_PROPERTY:smidge_data,${property}> $<TARGET_PROPERTY:smidge_library,${property}>)
 endforeach()
 set_target_properties(smidge_tests_sanitized PROPERTIES EXPORT_COMPILE_COMMANDS OFF) # they are linted once already
-target_compile_options(smidge_tests_sanitized PRIVATE -O0 -g1 ${sanitizers})
+target_compile_options(smidge_tests_sanitized PRIVATE -O0 -g1 -D_GLIBCXX_ASSERTIONS ${sanitizers})
 target_link_options(smidge_tests_sanitized PRIVATE ${sanitizers})
 target_link_libraries(smidge_tests_sanitized PRIVATE smidge_test_cases tomlplusplus::tomlplusplus)
 smidge_compile_by_folder(smidge_tests_sanitized)

@@ -18,16 +18,17 @@ constexpr bool kHasShadowMemory = true;
 constexpr bool kHasShadowMemory = false;
 #endif
 
-// Runs the real program within 1.5 GB, which leaves room for many threads' stacks, and 10 s of CPU. A sanitizer's
-// shadow memory fits under no such cap, so there it runs without one.
-inline Process::Result run_under_caps(const std::vector<std::string>& arguments) {
+// Runs the real program within 1.5 GB, which leaves room for many threads' stacks, and some seconds of CPU. A
+// sanitizer's shadow memory fits under no such cap, so there it runs without one.
+inline Process::Result run_under_caps(const std::vector<std::string>& arguments, int seconds = 10) {
   std::vector<std::string> command = smidge_command(arguments);
-  if (!kHasShadowMemory) command.insert(command.begin(), {"prlimit", "--data=1500000000", "--cpu=10"});
+  if (!kHasShadowMemory)
+    command.insert(command.begin(), {"prlimit", "--data=1500000000", "--cpu=" + std::to_string(seconds)});
   return run_program(command);
 }
 
 inline std::string refusal_under_caps(const std::vector<std::string>& arguments) {
-  const Process::Result result = run_under_caps(arguments);
+  const Process::Result result = run_under_caps(arguments, 5);
   EXPECT_EQ(result.status, 1) << result.output;  // the cap on time ends it by a signal
   return result.output;
 }
